@@ -1,0 +1,161 @@
+"""Checks of every argument but the data."""
+
+from __future__ import annotations
+
+import math
+import os
+import reprlib
+from collections.abc import Callable
+from functools import cache
+from numbers import Integral, Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from . import _core
+from ._types import Indices
+
+MOST_THREADS = 4096
+
+
+class Metric(NamedTuple):
+    """A built-in metric, or the caller's `function`."""
+
+    name: str
+    kinds: list[str]
+    largest: float
+    function: Callable[[Any, Any], float] | None = None
+
+
+class Options(NamedTuple):
+    """The checked arguments of a run, as the core reads them."""
+
+    t1: float
+    t2: float
+    inclusive: bool
+    remaining: bool
+    distances: bool
+    seed: int | None
+    permutation: Indices | None
+
+    def at(self, t1: float, t2: float) -> Options:
+        return self._replace(t1=t1, t2=t2)
+
+
+def check_metric(metric: object, argument: str = "metric") -> Metric:
+    if isinstance(metric, str):
+        return Metric(*_core.describe_metric(argument, metric))
+    if callable(metric):
+        return Metric("callable", [], math.inf, metric)
+    raise TypeError(f"{argument} must be a name or a callable, got {reprlib.repr(metric)}")
+
+
+def check_number(value: object, name: str, least: float = 0, most: float = math.inf) -> float:
+    if isinstance(value, np.ndarray) and value.ndim == 0:
+        value = value.item()
+    if isinstance(value, bool) or not isinstance(value, Real):
+        raise TypeError(f"{name} must be a number, got {reprlib.repr(value)}")
+    try:
+        number = float(value)
+    except OverflowError:
+        raise ValueError(f"{name} is too large for a float: {reprlib.repr(value)}") from None
+    if not least <= number <= most:
+        allowed = f"{least:g} or more" if most == math.inf else f"between {least:g} and {most:g}"
+        raise ValueError(f"{name} must be {allowed}, got {value}")
+    return number
+
+
+def check_integer(value: object, name: str, least: float = 0, most: float = math.inf) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral):
+        raise TypeError(f"{name} must be an integer, got {reprlib.repr(value)}")
+    if not least <= int(value) <= most:
+        allowed = f"{least} or more" if most == math.inf else f"between {least} and {most}"
+        raise ValueError(f"{name} must be {allowed}, got {value}")
+    return int(value)
+
+
+def check_flag(value: object, name: str) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{name} must be True or False, got {reprlib.repr(value)}")
+    return bool(value)
+
+
+def check_choice(value: object, name: str, *choices: str) -> str:
+    if not isinstance(value, str) or value not in choices:
+        listed = " or ".join(map(repr, choices))
+        raise ValueError(f"{name} must be {listed}, got {reprlib.repr(value)}")
+    return value
+
+
+def check_threshold(value: object, name: str, metric: Metric) -> float:
+    threshold = check_number(value, name)
+    if 0 < threshold < _core.SMALLEST:
+        raise ValueError(f"{name} must be 0 or at least {_core.SMALLEST:g}, got {value}")
+    if metric.largest < threshold < math.inf:
+        hint = "; for a count of positions, use 'manhattan'" if metric.name == "hamming" else ""
+        raise ValueError(
+            f"{name}={value} is past the range of {metric.name} distances, "
+            f"0 to {metric.largest:.9g}{hint}"
+        )
+    return threshold
+
+
+def check_thresholds(t1: object, t2: object, metric: Metric) -> tuple[float, float]:
+    outer, inner = check_threshold(t1, "t1", metric), check_threshold(t2, "t2", metric)
+    if outer < inner:
+        raise ValueError(
+            f"t1={t1} is less than t2={t2}; t1 is the outer radius, within which rows join a "
+            "canopy, and t2 the inner one, within which they stop being candidates"
+        )
+    return outer, inner
+
+
+def check_seed(seed: object) -> int:
+    if seed is None:
+        return int.from_bytes(os.urandom(8)) >> 1
+    return check_integer(seed, "seed", 0, 2**64 - 1)
+
+
+def check_indices(rows: object, name: str) -> Indices:
+    array = np.asarray(rows)
+    if array.ndim != 1 or (array.size and array.dtype.kind not in "iu"):
+        raise TypeError(f"{name} must be a 1-d array of row numbers, got {reprlib.repr(rows)}")
+    return np.require(array, np.int64, "CAE")
+
+
+def check_options(
+    order: object, seed: object, members: object, inclusive: object, distances: object = False
+) -> Options:
+    """Everything but the thresholds, which `Options.at` fills in."""
+    checked_seed, permutation = check_seed(seed), None
+    if isinstance(order, str):
+        random = check_choice(order, "order", "random", "input") == "random"
+    else:
+        random, permutation = False, check_indices(order, "order")
+    return Options(
+        t1=0.0,
+        t2=0.0,
+        inclusive=check_flag(inclusive, "inclusive"),
+        remaining=check_choice(members, "members", "all", "remaining") == "remaining",
+        distances=check_flag(distances, "distances"),
+        seed=checked_seed if random else None,
+        permutation=permutation,
+    )
+
+
+def check_n_jobs(n_jobs: object) -> int:
+    """The number of threads. As in scikit-learn, None is 1, -1 is all cores and -2 all but one."""
+    jobs = 1 if n_jobs is None else check_integer(n_jobs, "n_jobs", -MOST_THREADS, MOST_THREADS)
+    if jobs == 0:
+        raise ValueError("n_jobs must not be 0; use 1 for one thread, or -1 for every core")
+    return jobs if jobs > 0 else max(1, _usable_cores(os.getpid(), _affinity()) + 1 + jobs)
+
+
+def _affinity() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else 0
+
+
+@cache
+def _usable_cores(process: int, affinity: int) -> int:
+    """Cached, as reading the quota takes longer than a small run. The arguments are the key."""
+    return _core.usable_cores()

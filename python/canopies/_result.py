@@ -1,0 +1,160 @@
+"""The result of a run."""
+
+from __future__ import annotations
+
+import operator
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, SupportsIndex, overload
+
+import numpy as np
+
+from ._core import Canopy, Memberships
+from ._extras import needs_extra
+from ._types import Indices
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Canopies(Sequence[Canopy]):
+    """An immutable sequence of `Canopy`, in the order found. It holds no reference to the data.
+
+    Attributes
+    ----------
+    t1, t2 : float
+        The thresholds that were used.
+    metric : str
+        The metric's name, or ``"callable"``.
+    seed : int or None
+        The seed that was used, if the order was random.
+    tight_metric : str or None
+        In a run with two metrics, the one that `t2` belongs to.
+    """
+
+    _memberships: Memberships
+    t1: float
+    t2: float
+    metric: str
+    seed: int | None
+    tight_metric: str | None = None
+
+    @property
+    def n_rows(self) -> int:
+        """The number of data rows."""
+        return self._memberships.n_rows
+
+    @property
+    def n_memberships(self) -> int:
+        """The sum of the canopies' sizes."""
+        return self._memberships.total
+
+    @property
+    def nbytes(self) -> int:
+        """The memory held. It grows by the arrays and the index that are made on first use."""
+        held = (self, vars(self), self._memberships)
+        arrays = [value for value in vars(self).values() if isinstance(value, np.ndarray)]
+        extra = sum(map(sys.getsizeof, held)) + sum(array.nbytes for array in arrays)
+        return self._memberships.nbytes + extra
+
+    @cached_property
+    def center_indices(self) -> Indices:
+        """Each canopy's center, as a row number."""
+        return _read_only(self._memberships.centers())
+
+    @cached_property
+    def sizes(self) -> Indices:
+        """Each canopy's number of members."""
+        return _read_only(self._memberships.sizes())
+
+    @cached_property
+    def core_labels(self) -> Indices:
+        """For each row, the canopy whose core holds it. Its center need not be the nearest."""
+        return _read_only(self._memberships.core_labels())
+
+    def canopies_of(self, row: int) -> Indices:
+        """The canopies that hold `row`, ascending. The first call builds an index."""
+        return self._memberships.canopies_of(_position(row, self.n_rows, "row"))
+
+    def to_sparse(self) -> Any:
+        """A boolean SciPy CSR array, with a row for each data row and a column for each canopy."""
+        with needs_extra("scipy", "to_sparse"):
+            from scipy.sparse import csr_array
+        starts, columns = self._memberships.csr()
+        narrow = starts.astype(np.int32) if len(columns) < 2**31 else starts
+        flags = np.ones(len(columns), np.bool_)
+        return csr_array((flags, columns, narrow), shape=(self.n_rows, len(self)))
+
+    def pairs(
+        self, batch_size: int = 1_000_000, *, n_jobs: int | None = -1
+    ) -> Iterator[tuple[Indices, Indices]]:
+        """Batches ``(i, j)``, ``i < j``, of the rows that share a canopy: each pair once."""
+        from ._pairs import pairs
+
+        return pairs(self._memberships, batch_size, n_jobs)
+
+    def count_pairs(self, *, n_jobs: int | None = -1) -> int:
+        """The number of pairs that `pairs` would give, without listing them."""
+        from ._pairs import count_pairs
+
+        return count_pairs(self._memberships, n_jobs)
+
+    def components(self) -> Indices:
+        """For each row, its connected group of canopies. No canopy spans two groups."""
+        from ._pairs import components
+
+        return components(self._memberships)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write one file that `canopies.load` reads. It appears whole or not at all."""
+        from ._file import save
+
+        save(self, path)
+
+    def __len__(self) -> int:
+        return len(self._memberships)
+
+    @overload
+    def __getitem__(self, index: SupportsIndex) -> Canopy: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Canopy]: ...
+    def __getitem__(self, index: SupportsIndex | slice) -> Canopy | list[Canopy]:
+        if isinstance(index, slice):
+            return [self._memberships.canopy(at) for at in range(len(self))[index]]
+        return self._memberships.canopy(_position(index, len(self), "canopy"))
+
+    def __iter__(self) -> Iterator[Canopy]:
+        return map(self._memberships.canopy, range(len(self)))
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Canopies):
+            return NotImplemented
+        return self._memberships == other._memberships
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        fields = self.t1, self.t2, self.metric, self.seed, self.tight_metric
+        return Canopies, (self._memberships, *fields)
+
+    def __repr__(self) -> str:
+        facts = [f"{len(self):,} canopies of {self.n_rows:,} rows"]
+        if len(self):
+            sizes = self._memberships.sizes()
+            facts.append(f"sizes {sizes.min():,} to {sizes.max():,}")
+            facts.append(f"{self.n_memberships / self.n_rows:.2f} memberships a row")
+        facts.append(f"metric={self.metric!r}, t1={self.t1:g}")
+        if self.tight_metric:
+            facts.append(f"tight_metric={self.tight_metric!r}")
+        return f"Canopies({', '.join(facts)}, t2={self.t2:g}, seed={self.seed})"
+
+
+def _read_only(array: Indices) -> Indices:
+    array.flags.writeable = False
+    return array
+
+
+def _position(index: SupportsIndex, count: int, what: str) -> int:
+    position = operator.index(index)
+    if not -count <= position < count:
+        raise IndexError(f"there is no {what} {position} among {count}")
+    return position % count

@@ -1,0 +1,155 @@
+"""Running the algorithm."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from . import _core
+from ._arguments import (
+    Metric,
+    Options,
+    check_flag,
+    check_integer,
+    check_metric,
+    check_n_jobs,
+    check_options,
+    check_seed,
+    check_threshold,
+    check_thresholds,
+)
+from ._input import as_space
+from ._progress import Progress
+from ._result import Canopies
+from ._types import Indices, MemberRule, MetricLike, OrderLike
+
+
+def stream(
+    data: Any,
+    t1: float | None = None,
+    t2: float | None = None,
+    *,
+    metric: MetricLike = "euclidean",
+    order: OrderLike = "random",
+    seed: int | None = 0,
+    members: MemberRule = "all",
+    inclusive: bool = False,
+    tight_metric: MetricLike | None = None,
+    tight_data: Any = None,
+    distances: bool = False,
+    n_jobs: int | None = -1,
+) -> _core.Stream:
+    """Find canopies lazily. The arguments are checked at once.
+
+    Rows are drawn in `order`. A drawn row that is still a candidate becomes a center: the rows
+    within `t1` of it join its canopy, and those within `t2` stop being candidates.
+
+    Parameters
+    ----------
+    data
+        An array, nested lists, a data frame or column, a SciPy sparse matrix, `Bits`, or a
+        sequence of sets, of strings or, under a callable metric, of anything. A C-ordered float32
+        or float64 array is not copied, and must not be changed while the stream is in use.
+    t1, t2 : float, optional
+        The outer and the inner radius, ``t1 >= t2 >= 0``. `suggest` chooses any that is left out.
+    metric : str or callable
+        euclidean, manhattan, chebyshev, cosine, haversine_km, jaccard, hamming, levenshtein, or a
+        function ``f(center, row)``.
+    order : "random", "input" or a permutation of the row numbers
+    seed : int or None
+        Fixes the random order, on every platform and in every release. None draws a fresh seed.
+    members : "all" or "remaining"
+        Whether a row that has left the candidates still joins later canopies.
+    inclusive : bool
+        Compare with ``<=`` rather than ``<``.
+    tight_metric, tight_data : optional
+        A precise metric, and the same rows in the form that it takes. It decides which candidates
+        in a canopy leave, and `t2` is on its scale. Each defaults to its plain twin.
+    distances : bool
+        Give each member's distance from the center, under `metric`.
+    n_jobs : int or None
+        Threads, as in scikit-learn: -1 is every core. The result does not depend on it.
+
+    Returns
+    -------
+    Stream
+        An iterator of `Canopy`, which shows the `t1`, `t2` and `seed` in use.
+    """
+    options = check_options(order, seed, members, inclusive, distances)
+    metrics = _check_metrics(metric, tight_metric, tight_data)
+    return _core.Stream(*_prepare(data, tight_data, t1, t2, metrics, options, n_jobs))
+
+
+def cluster(
+    data: Any,
+    t1: float | None = None,
+    t2: float | None = None,
+    *,
+    metric: MetricLike = "euclidean",
+    order: OrderLike = "random",
+    seed: int | None = 0,
+    members: MemberRule = "all",
+    inclusive: bool = False,
+    tight_metric: MetricLike | None = None,
+    tight_data: Any = None,
+    distances: bool = False,
+    n_jobs: int | None = -1,
+    progress: bool | None = None,
+) -> Canopies:
+    """Find all the canopies, and store them compactly.
+
+    The parameters are those of `stream`, and:
+
+    Parameters
+    ----------
+    progress : bool, optional
+        Whether to show a bar. By default one appears on a terminal, after a second.
+    """
+    show = None if progress is None else check_flag(progress, "progress")
+    options = check_options(order, seed, members, inclusive, distances)
+    loose, tight = metrics = _check_metrics(metric, tight_metric, tight_data)
+    space, tight_space, options = _prepare(data, tight_data, t1, t2, metrics, options, n_jobs)
+    run = _core.Stream(space, tight_space, options)
+    with Progress(len(space), show) as bar:
+        stored = run._store(bar.report)
+    return Canopies(stored, run.t1, run.t2, loose.name, run.seed, tight.name if tight else None)
+
+
+def draw_order(n: int, seed: int | None = 0) -> Indices:
+    """The permutation of `n` rows that ``order="random"`` uses with `seed`."""
+    return _core.draw_order(check_integer(n, "n", 0, _core.MAX_ROWS), check_seed(seed))
+
+
+def _check_metrics(
+    metric: MetricLike, tight_metric: MetricLike | None, tight_data: Any
+) -> tuple[Metric, Metric | None]:
+    loose = check_metric(metric)
+    if tight_metric is None:
+        return loose, None if tight_data is None else loose
+    return loose, check_metric(tight_metric, "tight_metric")
+
+
+def _prepare(
+    data: Any,
+    tight_data: Any,
+    t1: float | None,
+    t2: float | None,
+    metrics: tuple[Metric, Metric | None],
+    options: Options,
+    n_jobs: int | None,
+) -> tuple[_core.Space, _core.Space | None, Options]:
+    (loose, tight), threads = metrics, check_n_jobs(n_jobs)
+    if tight is None:
+        options = options.at(*check_thresholds(t1, t2, loose))
+        return as_space(data, loose, threads), None, options
+    if t1 is None or t2 is None:
+        raise ValueError(
+            f"with two metrics, t1 and t2 have different scales and both are required; "
+            f"got t1={t1}, t2={t2}"
+        )
+    options = options.at(check_threshold(t1, "t1", loose), check_threshold(t2, "t2", tight))
+    space = as_space(data, loose, threads)
+    name, rows = ("data", data) if tight_data is None else ("tight_data", tight_data)
+    tight_space = as_space(rows, tight, threads, name)
+    if len(tight_space) != len(space):
+        raise ValueError(f"tight_data has {len(tight_space)} rows, but data has {len(space)}")
+    return space, tight_space, options

@@ -1,0 +1,92 @@
+//! The values that the metrics accept. Inside these limits no square overflows, or vanishes so as
+//! to matter, which the searches' error bounds rely on.
+
+use std::ops::Range;
+
+use super::Metric;
+use crate::error::Result;
+use crate::rows::{Float, Rows};
+use crate::simd::{Level, dispatch};
+use crate::{pool, refuse, with_floats};
+
+pub const LARGEST: f64 = 1e60;
+pub const SMALLEST: f64 = 1e-60;
+
+/// Names the first bad row, counting from `first_row`.
+pub fn check(name: &str, first_row: usize, metric: Metric, rows: &Rows) -> Result<()> {
+    let fault = match rows {
+        Rows::Dense(dense) if metric == Metric::HaversineKm && dense.width != 2 => refuse!(
+            "haversine_km needs two columns, latitude and longitude, but {name} has {}",
+            dense.width
+        ),
+        Rows::Dense(dense) => with_floats!(&dense.values, |values| {
+            first_fault(metric, values, dense.len, |row| row * dense.width)
+        }),
+        Rows::Sparse(sparse) => with_floats!(&sparse.values, |values| {
+            first_fault(metric, values, sparse.count(), |row| sparse.starts[row])
+        }),
+        _ => None,
+    };
+    match fault {
+        Some((row, fault)) => refuse!("row {} of {name} {fault}", first_row + row),
+        None => Ok(()),
+    }
+}
+
+fn first_fault<T: Float>(
+    metric: Metric,
+    values: &[T],
+    len: usize,
+    start: impl Fn(usize) -> usize + Sync,
+) -> Option<(usize, String)> {
+    let look = |mut rows: Range<usize>| {
+        let sound = all_within_limits(&values[start(rows.start)..start(rows.end)]);
+        if sound && !matches!(metric, Metric::Cosine | Metric::HaversineKm) {
+            return None;
+        }
+        rows.find_map(|row| {
+            let cells = &values[start(row)..start(row + 1)];
+            let fault = if sound { None } else { bad_value(cells) };
+            Some((row, fault.or_else(|| bad_row(metric, cells))?))
+        })
+    };
+    let rows_per_task = ((1 << 18) * len / values.len().max(1)).max(1);
+    pool::map(pool::ranges(0..len, rows_per_task), look).into_iter().flatten().next()
+}
+
+fn all_within_limits<T: Float>(values: &[T]) -> bool {
+    dispatch!(Level::best(), |_simd| {
+        let mut sound = true;
+        for &value in values {
+            sound &= value.into().abs() <= LARGEST;
+        }
+        sound
+    })
+}
+
+fn bad_value<T: Float>(row: &[T]) -> Option<String> {
+    let value = row.iter().map(|&v| v.into()).find(|v: &f64| v.is_nan() || v.abs() > LARGEST)?;
+    Some(if value.is_finite() {
+        format!("holds {value:e}; values must lie within {LARGEST:e} of zero")
+    } else {
+        format!("holds {value}; values must be finite")
+    })
+}
+
+#[inline]
+fn bad_row<T: Float>(metric: Metric, row: &[T]) -> Option<String> {
+    let mut values = row.iter().map(|&value| -> f64 { value.into() });
+    match metric {
+        Metric::HaversineKm => values.next().filter(|v| v.abs() > 90.0).map(|latitude| {
+            format!("has latitude {latitude}, past 90 degrees; the columns are latitude, longitude")
+        }),
+        Metric::Cosine if values.clone().all(|v| v.abs() < SMALLEST) => {
+            values.find(|&v| v != 0.0).map(|value| {
+                format!(
+                    "holds {value:e} and nothing as large as {SMALLEST:e}, too small for cosine"
+                )
+            })
+        }
+        _ => None,
+    }
+}

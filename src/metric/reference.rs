@@ -1,0 +1,110 @@
+//! The one definition of each distance: float64, summed from the first column to the last, with no
+//! fused multiply-add. Fast searches only decide which pairs need not come here.
+
+use super::Metric;
+use crate::rows::{Float, Str};
+use crate::with_chars;
+
+pub const EARTH_RADIUS_KM: f64 = 6371.0088;
+
+#[inline]
+pub fn dense<A: Float, B: Float>(metric: Metric, a: &[A], b: &[B]) -> f64 {
+    if metric == Metric::HaversineKm {
+        return haversine_km([a[0].into(), a[1].into()], [b[0].into(), b[1].into()]);
+    }
+    numeric(metric, a.len(), a.iter().zip(b).map(|(&a, &b)| (a.into(), b.into())))
+}
+
+/// Columns that are zero in both rows add nothing to any sum, so this equals [`dense`].
+#[inline]
+pub fn sparse<A: Float, B: Float>(
+    metric: Metric,
+    width: usize,
+    (a_columns, a): (&[u32], &[A]),
+    (b_columns, b): (&[u32], &[B]),
+) -> f64 {
+    let (mut i, mut j) = (0, 0);
+    let column = |columns: &[u32], at: usize| columns.get(at).map_or(u64::MAX, |&c| c.into());
+    let merged = std::iter::from_fn(|| {
+        let (next_a, next_b) = (column(a_columns, i), column(b_columns, j));
+        if next_a.min(next_b) == u64::MAX {
+            return None;
+        }
+        let (in_a, in_b) = (next_a <= next_b, next_b <= next_a);
+        let pair = (if in_a { a[i].into() } else { 0.0 }, if in_b { b[j].into() } else { 0.0 });
+        i += usize::from(in_a);
+        j += usize::from(in_b);
+        Some(pair)
+    });
+    numeric(metric, width, merged)
+}
+
+#[inline]
+fn numeric(metric: Metric, width: usize, pairs: impl Iterator<Item = (f64, f64)>) -> f64 {
+    match metric {
+        Metric::Euclidean => pairs.fold(0.0, |sum, (a, b)| sum + (a - b) * (a - b)).sqrt(),
+        Metric::Manhattan => pairs.fold(0.0, |sum, (a, b)| sum + (a - b).abs()),
+        Metric::Chebyshev => pairs.fold(0.0, |most, (a, b)| (a - b).abs().max(most)),
+        Metric::Cosine => {
+            let add = |[ab, aa, bb]: [f64; 3], (a, b)| [ab + a * b, aa + a * a, bb + b * b];
+            let [ab, aa, bb] = pairs.fold([0.0; 3], add);
+            cosine(ab, aa, bb)
+        }
+        Metric::Jaccard => {
+            let (mut differ, mut union) = (0, 0);
+            for (a, b) in pairs {
+                differ += usize::from((a != 0.0) != (b != 0.0));
+                union += usize::from(a != 0.0 || b != 0.0);
+            }
+            counted(metric, differ, union, width)
+        }
+        Metric::Hamming => counted(metric, pairs.filter(|(a, b)| a != b).count(), 0, width),
+        _ => unreachable!("{metric:?} is not a sum over columns"),
+    }
+}
+
+/// From the sums of `a*b`, `a*a` and `b*b`.
+#[inline]
+pub fn cosine(ab: f64, aa: f64, bb: f64) -> f64 {
+    if aa == 0.0 || bb == 0.0 { 1.0 } else { (1.0 - ab / (aa * bb).sqrt()).clamp(0.0, 2.0) }
+}
+
+#[inline]
+pub fn bits(metric: Metric, width: usize, a: &[u64], b: &[u64]) -> f64 {
+    let (mut differ, mut union) = (0, 0);
+    for (a, b) in a.iter().zip(b) {
+        differ += (a ^ b).count_ones() as usize;
+        union += (a | b).count_ones() as usize;
+    }
+    counted(metric, differ, union, width)
+}
+
+/// From the numbers of positions that differ, that either row has, and in all.
+#[inline]
+pub fn counted(metric: Metric, differ: usize, union: usize, width: usize) -> f64 {
+    match metric {
+        _ if differ == 0 => 0.0,
+        Metric::Jaccard => differ as f64 / union as f64,
+        Metric::Hamming => differ as f64 / width as f64,
+        Metric::Manhattan => differ as f64,
+        _ => unreachable!("{metric:?} is not a count"),
+    }
+}
+
+fn haversine_km([lat_a, lon_a]: [f64; 2], [lat_b, lon_b]: [f64; 2]) -> f64 {
+    let haversine = |degrees: f64| {
+        let sine = (degrees.abs().to_radians() / 2.0).sin();
+        sine * sine
+    };
+    let cosines = lat_a.to_radians().cos() * lat_b.to_radians().cos();
+    let sum = haversine(lat_a - lat_b) + cosines * haversine(lon_a % 360.0 - lon_b % 360.0);
+    2.0 * EARTH_RADIUS_KM * sum.sqrt().min(1.0).asin()
+}
+
+pub fn levenshtein(a: Str, b: Str) -> f64 {
+    fn points<C: Copy + Into<u32>>(chars: &[C]) -> impl DoubleEndedIterator<Item = u32> + Clone {
+        chars.iter().map(|&c| c.into())
+    }
+    use rapidfuzz::distance::levenshtein::distance;
+    with_chars!(a, |a| with_chars!(b, |b| distance(points(a), points(b)))) as f64
+}

@@ -1,0 +1,95 @@
+//! One canopy. It lives here because a stream makes hundreds of thousands a second.
+
+use numpy::{PyArray1, PyReadonlyArray1};
+use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
+use pyo3::types::PyTuple;
+
+use super::{int64s, row_numbers};
+use crate::engine::Group;
+use crate::rows::MAX_ROWS;
+use crate::run::Canopy;
+
+/// A center and the rows near it.
+///
+/// Attributes
+/// ----------
+/// center : int
+///     The center's row number.
+/// members : ndarray of int64
+///     The rows within `t1` of the center, ascending.
+/// core : ndarray of int64
+///     The members that this canopy took out of the candidates, ascending.
+/// distances : ndarray of float64, or None
+///     Each member's distance from the center, if they were asked for.
+#[pyclass(frozen, name = "Canopy", module = "canopies")]
+pub struct PyCanopy {
+    canopy: Canopy,
+    // Arrays are made on first use, since most callers read only one of the three.
+    members: PyOnceLock<Py<PyArray1<i64>>>,
+    core: PyOnceLock<Py<PyArray1<i64>>>,
+    distances: PyOnceLock<Py<PyArray1<f64>>>,
+}
+
+impl From<Canopy> for PyCanopy {
+    fn from(canopy: Canopy) -> Self {
+        let (members, core, distances) = (PyOnceLock::new(), PyOnceLock::new(), PyOnceLock::new());
+        Self { canopy, members, core, distances }
+    }
+}
+
+#[pymethods]
+impl PyCanopy {
+    #[new]
+    #[pyo3(signature = (center, members, core, distances=None))]
+    fn new(
+        center: u32,
+        members: PyReadonlyArray1<i64>,
+        core: PyReadonlyArray1<i64>,
+        distances: Option<PyReadonlyArray1<f64>>,
+    ) -> PyResult<Self> {
+        let (members, core) = (row_numbers(&members, MAX_ROWS)?, row_numbers(&core, MAX_ROWS)?);
+        let distances = distances.map(|array| array.as_slice().map(<[f64]>::to_vec)).transpose()?;
+        Ok(Canopy { center, rows: Group { members, core, distances } }.into())
+    }
+
+    #[getter]
+    fn center(&self) -> u32 {
+        self.canopy.center
+    }
+
+    #[getter]
+    fn members(&self, py: Python) -> PyResult<&Py<PyArray1<i64>>> {
+        self.members.get_or_try_init(py, || Ok(int64s(py, &self.canopy.rows.members)?.unbind()))
+    }
+
+    #[getter]
+    fn core(&self, py: Python) -> PyResult<&Py<PyArray1<i64>>> {
+        self.core.get_or_try_init(py, || Ok(int64s(py, &self.canopy.rows.core)?.unbind()))
+    }
+
+    #[getter]
+    fn distances(&self, py: Python) -> Option<&Py<PyArray1<f64>>> {
+        let distances = self.canopy.rows.distances.as_ref()?;
+        Some(self.distances.get_or_init(py, || PyArray1::from_slice(py, distances).unbind()))
+    }
+
+    fn __len__(&self) -> usize {
+        self.canopy.rows.members.len()
+    }
+
+    fn __eq__(&self, other: &Self) -> bool {
+        let (a, b) = (&self.canopy, &other.canopy);
+        (a.center, &a.rows.members, &a.rows.core) == (b.center, &b.rows.members, &b.rows.core)
+    }
+
+    fn __getnewargs__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
+        (self.center(), self.members(py)?, self.core(py)?, self.distances(py)).into_pyobject(py)
+    }
+
+    fn __repr__(&self) -> String {
+        let Canopy { center, rows } = &self.canopy;
+        let (members, core) = (rows.members.len(), rows.core.len());
+        format!("Canopy(center={center}, {members} members, {core} in the core)")
+    }
+}

@@ -1,0 +1,162 @@
+//! The bindings: convert, release the interpreter, call, map errors. The API itself is in Python.
+
+mod canopy;
+mod memberships;
+mod objects;
+mod partition;
+mod refine;
+mod space;
+mod stream;
+mod trigrams;
+mod turns;
+
+use numpy::{PyArray1, PyReadonlyArray1};
+use pyo3::exceptions::{
+    PyIndexError, PyKeyboardInterrupt, PyMemoryError, PyRuntimeError, PyValueError,
+};
+use pyo3::prelude::*;
+
+use crate::error::{Error, catch};
+use crate::order::Shuffle;
+use crate::simd::Level;
+use crate::{metric, pool};
+
+type Int64s<'py> = Bound<'py, PyArray1<i64>>;
+type Float64s<'py> = Bound<'py, PyArray1<f64>>;
+
+impl From<Error> for PyErr {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::Invalid(message) => PyValueError::new_err(message),
+            Error::OutOfMemory(message) => PyMemoryError::new_err(message),
+            Error::Interrupted => PyKeyboardInterrupt::new_err(()),
+            Error::Foreign(error) => match error.downcast::<Self>() {
+                Ok(original) => *original,
+                Err(other) => PyRuntimeError::new_err(other.to_string()),
+            },
+            bug @ (Error::Internal(_) | Error::OverBudget) => {
+                PyRuntimeError::new_err(format!("a bug in canopies; please report it: {bug:?}"))
+            }
+        }
+    }
+}
+
+impl From<PyErr> for Error {
+    fn from(error: PyErr) -> Self {
+        Self::Foreign(Box::new(error))
+    }
+}
+
+/// Where a piece of work runs.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub enum Place {
+    /// It is over sooner than a thread would wake.
+    Inline,
+    Pool {
+        threads: usize,
+    },
+    /// It calls a Python function, so it stays on this thread, attached.
+    Interpreter,
+}
+
+impl Place {
+    /// For work on so many bytes of data.
+    fn for_bytes(bytes: usize, threads: usize) -> Self {
+        if bytes <= 1 << 16 { Self::Inline } else { Self::Pool { threads } }
+    }
+
+    /// For work that needs both.
+    fn and(self, other: Self) -> Self {
+        if self < other { other } else { self }
+    }
+
+    fn run<T: Send>(self, py: Python, work: impl FnOnce() -> T + Send) -> PyResult<T> {
+        let poll = || Ok(Python::attach(|py| py.check_signals())?);
+        Ok(match self {
+            Self::Inline => py.detach(|| catch(work)),
+            Self::Pool { threads } => py.detach(|| pool::run(threads, work, poll)),
+            Self::Interpreter => catch(work),
+        }?)
+    }
+}
+
+fn int64s<'py>(py: Python<'py>, values: &[u32]) -> PyResult<Int64s<'py>> {
+    let mut wide = Vec::new();
+    wide.try_reserve_exact(values.len()).map_err(|why| PyMemoryError::new_err(why.to_string()))?;
+    wide.extend(values.iter().map(|&value| i64::from(value)));
+    Ok(PyArray1::from_vec(py, wide))
+}
+
+/// Checks that `rows` are row numbers under `len`.
+fn row_numbers(rows: &PyReadonlyArray1<i64>, len: usize) -> PyResult<Vec<u32>> {
+    let rows = rows.as_slice()?;
+    match rows.iter().find(|&&row| row as u64 >= len as u64) {
+        Some(row) => Err(PyIndexError::new_err(format!("there is no row {row} among {len} rows"))),
+        None => Ok(rows.iter().map(|&row| row as u32).collect()),
+    }
+}
+
+/// A metric's own name, the kinds of data that it takes, and its largest distance.
+#[pyfunction]
+fn describe_metric(argument: &str, name: &str) -> PyResult<(&'static str, Vec<&'static str>, f64)> {
+    let found = metric::look_up(argument, name)?;
+    Ok((found.spellings[0], found.kinds.to_vec(), found.largest))
+}
+
+#[pyfunction]
+fn draw_order(py: Python<'_>, len: usize, seed: u64) -> PyResult<Int64s<'_>> {
+    let shuffle = Shuffle::new(len, seed);
+    let draw = || {
+        let mut order = crate::simd::zeroed::<i64>(len);
+        pool::map(
+            pool::ranges(0..len, 1 << 16).zip(order.chunks_mut(1 << 16)),
+            |(ranks, slots)| {
+                slots
+                    .iter_mut()
+                    .zip(shuffle.rows(ranks))
+                    .for_each(|(slot, row)| *slot = row.into());
+            },
+        );
+        order
+    };
+    Ok(PyArray1::from_vec(py, Place::for_bytes(len, 1).run(py, draw)?))
+}
+
+/// The cores that this process may use, by its affinity and its quota.
+#[pyfunction]
+fn usable_cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
+}
+
+#[pyfunction]
+fn simd_levels() -> Vec<&'static str> {
+    Level::available().iter().map(|(name, _)| *name).collect()
+}
+
+#[pymodule]
+mod _core {
+    use pyo3::prelude::*;
+
+    #[pymodule_init]
+    fn init(module: &Bound<PyModule>) -> PyResult<()> {
+        super::partition::register(module)?;
+        super::refine::register(module)?;
+        super::trigrams::register(module)
+    }
+
+    #[pymodule_export]
+    use super::canopy::PyCanopy;
+    #[pymodule_export]
+    use super::memberships::PyMemberships;
+    #[pymodule_export]
+    use super::space::PySpace;
+    #[pymodule_export]
+    use super::stream::Stream;
+    #[pymodule_export]
+    use super::{describe_metric, draw_order, simd_levels, usable_cores};
+
+    #[pymodule_export]
+    const MAX_ROWS: usize = crate::rows::MAX_ROWS;
+    #[pymodule_export]
+    const SMALLEST: f64 = crate::metric::domain::SMALLEST;
+}

@@ -1,0 +1,319 @@
+//! Checked rows with their metric, as Python holds them.
+
+use std::sync::Arc;
+
+use numpy::{
+    Element, PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2,
+    PyUntypedArray, PyUntypedArrayMethods,
+};
+use pyo3::exceptions::{PyRuntimeError, PyTypeError, PyValueError};
+use pyo3::prelude::*;
+use pyo3::types::{PyList, PyString, PyWeakrefReference};
+
+use super::objects::PyObjects;
+use super::{Float64s, Int64s, Place, int64s, row_numbers};
+use crate::metric::{self, Metric, domain};
+use crate::rows::{Bits, Dense, Float, MAX_ROWS, Rows, Sparse, Str, Text};
+use crate::search::{Demand, Hit, Radii, Searcher};
+use crate::settings::Settings;
+use crate::space::Space;
+
+#[pyclass(frozen, name = "Space", module = "canopies._core")]
+pub struct PySpace {
+    metric: Metric,
+    held: Held,
+    pub len: usize,
+    /// Where work on these rows runs.
+    pub place: Place,
+    pub threads: usize,
+}
+
+enum Held {
+    Lent(Lent),
+    Owned(Rows<'static>),
+}
+
+/// The caller's own array. Each use takes a fresh view of it.
+struct Lent {
+    array: Py<PyUntypedArray>,
+    address: usize,
+    shape: [usize; 2],
+    is_f32: bool,
+    /// NumPy refuses to resize an array that has a weak reference, even with `refcheck=False`.
+    _pins: Vec<Py<PyWeakrefReference>>,
+}
+
+impl Lent {
+    fn new<T: Element>(array: &Bound<PyArray2<T>>) -> PyResult<Self> {
+        let (mut pins, mut owner) = (Vec::new(), array.as_any().clone());
+        while owner.is_instance_of::<PyUntypedArray>() {
+            pins.push(PyWeakrefReference::new(&owner)?.unbind());
+            owner = owner.getattr("base")?;
+        }
+        Ok(Self {
+            array: array.as_untyped().clone().unbind(),
+            address: array.data().addr(),
+            shape: [array.shape()[0], array.shape()[1]],
+            is_f32: size_of::<T>() == 4,
+            _pins: pins,
+        })
+    }
+
+    fn view<T: Element + Float, R>(
+        &self,
+        py: Python,
+        action: impl FnOnce(&Rows) -> PyResult<R>,
+    ) -> PyResult<R> {
+        let changed =
+            || PyRuntimeError::new_err("the data's shape or memory changed during the run");
+        let array = self.array.bind(py).cast::<PyArray2<T>>().map_err(|_| changed())?;
+        if array.data().addr() != self.address || array.shape() != self.shape {
+            return Err(changed());
+        }
+        let (borrow, [len, width]) = (array.try_readonly()?, self.shape);
+        action(&Rows::Dense(Dense { values: T::wrap(borrow.as_slice()?.into()), len, width }))
+    }
+}
+
+#[derive(FromPyObject)]
+enum Columns<'py> {
+    I32(PyReadonlyArray1<'py, i32>),
+    I64(PyReadonlyArray1<'py, i64>),
+}
+
+#[derive(FromPyObject)]
+enum Values<'py> {
+    F32(PyReadonlyArray1<'py, f32>),
+    F64(PyReadonlyArray1<'py, f64>),
+}
+
+/// What every constructor is told.
+#[derive(FromPyObject)]
+struct Label {
+    /// The argument that the rows came from.
+    name: String,
+    /// Empty for a callable.
+    metric: String,
+    threads: usize,
+    /// The number of the first row, for messages.
+    first_row: usize,
+}
+
+impl Held {
+    fn view<R>(&self, py: Python, action: impl FnOnce(&Rows) -> PyResult<R>) -> PyResult<R> {
+        match self {
+            Self::Lent(lent) if lent.is_f32 => lent.view::<f32, R>(py, action),
+            Self::Lent(lent) => lent.view::<f64, R>(py, action),
+            Self::Owned(rows) => action(rows),
+        }
+    }
+}
+
+impl PySpace {
+    fn new(py: Python, metric: Metric, held: Held, threads: usize) -> PyResult<Self> {
+        let (len, place) = held.view(py, |rows| match rows {
+            Rows::Objects(_) => Ok((rows.len(), Place::Interpreter)),
+            _ => Ok((rows.len(), Place::for_bytes(rows.nbytes(), threads))),
+        })?;
+        Ok(Self { metric, held, len, place, threads })
+    }
+
+    fn checked(py: Python, held: Held, label: &Label) -> PyResult<Self> {
+        let metric = match held {
+            Held::Owned(Rows::Objects(_)) => Metric::Callable,
+            _ => metric::look_up("metric", &label.metric)?.metric,
+        };
+        let made = Self::new(py, metric, held, label.threads)?;
+        if made.len > MAX_ROWS {
+            let message = format!("{} has {} rows; the limit is {MAX_ROWS}", label.name, made.len);
+            return Err(PyValueError::new_err(message));
+        }
+        let check = |space: Space| domain::check(&label.name, label.first_row, metric, space.rows);
+        made.compute(py, check)??;
+        Ok(made)
+    }
+
+    pub fn view<R>(&self, py: Python, action: impl FnOnce(Space) -> PyResult<R>) -> PyResult<R> {
+        self.held.view(py, |rows| action(Space { metric: self.metric, rows }))
+    }
+
+    /// Runs `work` on the rows, with the interpreter released if it can be.
+    pub fn compute<R: Send>(
+        &self,
+        py: Python,
+        work: impl FnOnce(Space) -> R + Send,
+    ) -> PyResult<R> {
+        self.view(py, |space| self.place.run(py, || work(space)))
+    }
+
+    /// Like `compute`, with the rows of `queries` too.
+    pub fn compute_with<R: Send>(
+        &self,
+        py: Python,
+        queries: &Self,
+        work: impl FnOnce(Space, &Rows) -> R + Send,
+    ) -> PyResult<R> {
+        self.view(py, |space| {
+            queries.view(py, |other| {
+                space.check_queries(other.rows)?;
+                self.place.and(queries.place).run(py, || work(space, other.rows))
+            })
+        })
+    }
+}
+
+#[pymethods]
+impl PySpace {
+    #[staticmethod]
+    fn dense(array: &Bound<PyUntypedArray>, label: Label) -> PyResult<Self> {
+        let lent = match array.cast::<PyArray2<f32>>() {
+            _ if !array.is_c_contiguous() => Err(PyValueError::new_err("expected C order")),
+            Ok(single) => Lent::new(single),
+            Err(_) => Lent::new(array.cast::<PyArray2<f64>>()?),
+        }?;
+        Self::checked(array.py(), Held::Lent(lent), &label)
+    }
+
+    #[staticmethod]
+    fn sparse(
+        starts: PyReadonlyArray1<i64>,
+        columns: Columns,
+        values: Values,
+        width: usize,
+        label: Label,
+    ) -> PyResult<Self> {
+        let (py, starts, name) = (starts.py(), starts.as_slice()?, (&*label.name, label.first_row));
+        macro_rules! copy {
+            ($columns:expr, $values:expr) => {{
+                let parts = (starts, $columns.as_slice()?, $values.as_slice()?);
+                let place = Place::for_bytes(8 * (starts.len() + parts.1.len()), label.threads);
+                place.run(py, || Sparse::from_csr(name, parts, width))??
+            }};
+        }
+        let rows = match (columns, values) {
+            (Columns::I32(columns), Values::F32(values)) => copy!(columns, values),
+            (Columns::I32(columns), Values::F64(values)) => copy!(columns, values),
+            (Columns::I64(columns), Values::F32(values)) => copy!(columns, values),
+            (Columns::I64(columns), Values::F64(values)) => copy!(columns, values),
+        };
+        Self::checked(py, Held::Owned(Rows::Sparse(rows)), &label)
+    }
+
+    #[staticmethod]
+    fn bits(packed: PyReadonlyArray2<u8>, width: usize, label: Label) -> PyResult<Self> {
+        let (py, bytes, len) = (packed.py(), packed.as_slice()?, packed.shape()[0]);
+        let rows = Place::Inline.run(py, || Bits::from_bytes(bytes, len, width))?;
+        Self::checked(py, Held::Owned(Rows::Bits(rows)), &label)
+    }
+
+    #[staticmethod]
+    fn strings(strings: &Bound<PyList>, label: Label) -> PyResult<Self> {
+        let (mut text, mut points) = (Text::default(), Vec::new());
+        for (row, item) in (label.first_row..).zip(strings) {
+            let Ok(string) = item.cast::<PyString>() else {
+                let message = format!("row {row} of {} is {}, not a str", label.name, item.repr()?);
+                return Err(PyTypeError::new_err(message));
+            };
+            points.clear();
+            match string.to_str() {
+                Ok(valid) => points.extend(valid.chars().map(u32::from)),
+                // Python allows lone surrogates, which Rust's strings do not.
+                Err(_) => {
+                    let bytes = string.call_method1("encode", ("utf-32-le", "surrogatepass"))?;
+                    points = bytemuck::pod_collect_to_vec(bytes.extract::<&[u8]>()?);
+                }
+            }
+            text.push(Str::Wide(&points));
+            if row % 4096 == 0 {
+                strings.py().check_signals()?;
+            }
+        }
+        Self::checked(strings.py(), Held::Owned(Rows::Text(text)), &label)
+    }
+
+    #[staticmethod]
+    fn objects(
+        items: &Bound<PyList>,
+        function: Py<PyAny>,
+        are_centers: bool,
+        label: Label,
+    ) -> PyResult<Self> {
+        let py = items.py();
+        let items = items.iter().map(Bound::unbind).enumerate().collect();
+        let rows = Rows::Objects(Arc::new(PyObjects { function, items, are_centers }));
+        Self::checked(py, Held::Owned(rows), &label)
+    }
+
+    fn __len__(&self) -> usize {
+        self.len
+    }
+
+    /// A copy of some rows.
+    fn take(&self, py: Python, rows: PyReadonlyArray1<i64>) -> PyResult<Self> {
+        let rows = row_numbers(&rows, self.len)?;
+        let taken = self.compute(py, |space| space.rows.take(&rows))?;
+        Self::new(py, self.metric, Held::Owned(taken), self.threads)
+    }
+
+    /// The distance from each row in `first` to the row beside it in `second`.
+    fn paired<'py>(
+        &self,
+        first: PyReadonlyArray1<'py, i64>,
+        second: PyReadonlyArray1<'py, i64>,
+    ) -> PyResult<Float64s<'py>> {
+        let py = first.py();
+        let (first, second) = (row_numbers(&first, self.len)?, row_numbers(&second, self.len)?);
+        let count = first.len().min(second.len());
+        let distances = self.view(py, |space| {
+            let bytes = space.rows.nbytes().div_ceil(self.len.max(1)) * count;
+            let place = match self.place {
+                Place::Interpreter => Place::Interpreter,
+                _ => Place::for_bytes(bytes, self.threads),
+            };
+            place.run(py, || space.paired(count, |at| (first[at], second[at])))
+        })?;
+        Ok(PyArray1::from_vec(py, distances))
+    }
+
+    /// These rows within `radius` of each query, as the `indptr` and `indices` of a CSR matrix.
+    fn within<'py>(
+        &self,
+        py: Python<'py>,
+        queries: &Self,
+        radius: f64,
+        inclusive: bool,
+    ) -> PyResult<(Int64s<'py>, Int64s<'py>)> {
+        let mut searcher = Searcher::new(Settings::from_env()?);
+        let radii = Radii::new(radius, radius, inclusive);
+        let demand = Demand { radii, queries_to_come: 0, hit_budget: usize::MAX };
+        let (starts, rows) = self.compute_with(py, queries, |space, queries| {
+            let (mut starts, mut rows) = (vec![0], Vec::new());
+            for hits in searcher.within(space, queries, demand).expect("there is no budget") {
+                rows.extend(hits.into_iter().map(Hit::row));
+                starts.push(rows.len() as i64);
+            }
+            (starts, rows)
+        })?;
+        Ok((PyArray1::from_vec(py, starts), int64s(py, &rows)?))
+    }
+
+    /// The `count` nearest of these rows to each query, and their distances, as flat arrays.
+    fn nearest<'py>(
+        &self,
+        py: Python<'py>,
+        queries: &Self,
+        count: usize,
+    ) -> PyResult<(Int64s<'py>, Float64s<'py>)> {
+        let mut searcher = Searcher::new(Settings::from_env()?);
+        let (rows, distances) = self.compute_with(py, queries, |space, queries| {
+            let found = searcher.nearest(space, queries, count.min(space.rows.len()));
+            let (mut rows, mut distances) =
+                (crate::simd::zeroed(found.len()), crate::simd::zeroed(found.len()));
+            for ((row, distance), near) in rows.iter_mut().zip(&mut distances).zip(found) {
+                (*row, *distance) = (i64::from(near.row), near.distance);
+            }
+            (rows, distances)
+        })?;
+        Ok((PyArray1::from_vec(py, rows), PyArray1::from_vec(py, distances)))
+    }
+}

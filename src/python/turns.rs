@@ -1,0 +1,40 @@
+//! State that several Python threads may share.
+
+use std::sync::{Mutex, PoisonError, TryLockError};
+use std::thread::{self, ThreadId};
+use std::time::Duration;
+
+use pyo3::exceptions::PyRuntimeError;
+use pyo3::prelude::*;
+
+/// A lock that never hangs the interpreter: a wait is detached and answers Ctrl-C, and a thread
+/// that asks for it twice gets an error.
+pub struct Turns<T> {
+    state: Mutex<T>,
+    holder: Mutex<Option<ThreadId>>,
+}
+
+impl<T: Send> Turns<T> {
+    pub fn new(state: T) -> Self {
+        Self { state: Mutex::new(state), holder: Mutex::new(None) }
+    }
+
+    pub fn take<R>(&self, py: Python, action: impl FnOnce(&mut T) -> PyResult<R>) -> PyResult<R> {
+        let holder = || self.holder.lock().unwrap_or_else(PoisonError::into_inner);
+        let me = Some(thread::current().id());
+        let mut state = loop {
+            match self.state.try_lock() {
+                Ok(state) => break state,
+                Err(TryLockError::WouldBlock) if *holder() != me => {
+                    py.detach(|| thread::sleep(Duration::from_micros(200)));
+                    py.check_signals()?;
+                }
+                Err(_) => return Err(PyRuntimeError::new_err("this iterator is already running")),
+            }
+        };
+        *holder() = me;
+        let outcome = action(&mut state);
+        *holder() = None;
+        outcome
+    }
+}

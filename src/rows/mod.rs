@@ -1,0 +1,131 @@
+//! The kinds of data. Dense rows are borrowed from the caller; the others are checked copies.
+
+mod bits;
+mod dense;
+mod sparse;
+mod text;
+
+use std::any::Any;
+use std::borrow::Cow;
+use std::sync::Arc;
+
+pub use bits::Bits;
+pub use dense::Dense;
+pub use sparse::Sparse;
+pub use text::{Str, Text};
+
+/// A row number and a flag share 32 bits.
+pub const MAX_ROWS: usize = i32::MAX as usize;
+
+pub enum Rows<'a> {
+    Dense(Dense<'a>),
+    Sparse(Sparse),
+    Bits(Bits),
+    Text(Text),
+    Objects(Arc<dyn Objects>),
+}
+
+/// Rows that only the caller's own function can measure. They stay on the calling thread.
+pub trait Objects: Any + Send + Sync {
+    fn count(&self) -> usize;
+    fn take(&self, rows: &[u32]) -> Arc<dyn Objects>;
+    /// Raises if the function fails.
+    fn distance(&self, queries: &dyn Objects, query: usize, row: usize) -> f64;
+}
+
+impl Rows<'_> {
+    pub fn len(&self) -> usize {
+        match self {
+            Self::Dense(rows) => rows.len,
+            Self::Sparse(rows) => rows.count(),
+            Self::Bits(rows) => rows.len,
+            Self::Text(rows) => rows.count(),
+            Self::Objects(rows) => rows.count(),
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// The number of columns, for the kinds that have them.
+    pub fn width(&self) -> Option<usize> {
+        match self {
+            Self::Dense(rows) => Some(rows.width),
+            Self::Sparse(rows) => Some(rows.width),
+            Self::Bits(rows) => Some(rows.width),
+            Self::Text(_) | Self::Objects(_) => None,
+        }
+    }
+
+    pub fn nbytes(&self) -> usize {
+        match self {
+            Self::Dense(rows) => rows.values.nbytes(),
+            Self::Sparse(rows) => rows.nbytes(),
+            Self::Bits(rows) => rows.nbytes(),
+            Self::Text(rows) => rows.nbytes(),
+            Self::Objects(rows) => rows.count() * size_of::<usize>(),
+        }
+    }
+
+    /// A copy of some rows.
+    pub fn take(&self, rows: &[u32]) -> Rows<'static> {
+        match self {
+            Self::Dense(all) => Rows::Dense(all.take(rows)),
+            Self::Sparse(all) => Rows::Sparse(all.take(rows)),
+            Self::Bits(all) => Rows::Bits(all.take(rows)),
+            Self::Text(all) => Rows::Text(all.take(rows)),
+            Self::Objects(all) => Rows::Objects(all.take(rows)),
+        }
+    }
+}
+
+pub trait Float:
+    bytemuck::Pod + Into<f64> + PartialOrd + std::ops::AddAssign + Send + Sync
+{
+    fn wrap(values: Cow<[Self]>) -> Floats;
+}
+
+impl Float for f32 {
+    fn wrap(values: Cow<[Self]>) -> Floats {
+        Floats::F32(values)
+    }
+}
+
+impl Float for f64 {
+    fn wrap(values: Cow<[Self]>) -> Floats {
+        Floats::F64(values)
+    }
+}
+
+pub enum Floats<'a> {
+    F32(Cow<'a, [f32]>),
+    F64(Cow<'a, [f64]>),
+}
+
+/// Evaluates `$body` with `$values` bound to the slice inside a [`Floats`].
+#[macro_export]
+macro_rules! with_floats {
+    ($floats:expr, |$values:ident| $body:expr) => {
+        match $floats {
+            $crate::rows::Floats::F32($values) => $body,
+            $crate::rows::Floats::F64($values) => $body,
+        }
+    };
+}
+
+impl Floats<'_> {
+    pub fn nbytes(&self) -> usize {
+        with_floats!(self, |values| size_of_val(&**values))
+    }
+}
+
+/// Joins the `spans` of `values`.
+fn gather<T: Copy>(
+    values: &[T],
+    spans: impl Iterator<Item = std::ops::Range<usize>> + Clone,
+) -> Vec<T> {
+    let mut gathered = Vec::with_capacity(spans.clone().map(|span| span.len()).sum());
+    spans.for_each(|span| gathered.extend_from_slice(&values[span]));
+    gathered
+}

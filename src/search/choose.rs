@@ -1,0 +1,127 @@
+//! The one place that chooses among the searches, and runs them.
+
+use super::nearest::Nearest;
+use super::pairwise::Pairwise;
+use super::within::{Budget, Within};
+use super::{Hit, Neighbor, Radii, Search, Task, dense};
+use crate::error::{Error, catch, raise};
+use crate::pool;
+use crate::rows::Rows;
+use crate::settings::{Forced, Settings};
+use crate::space::Space;
+
+#[derive(Clone, Copy)]
+pub struct Demand {
+    pub radii: Radii,
+    /// A guess at how many queries will follow, which tells whether an index would pay.
+    pub queries_to_come: usize,
+    /// The most hits that there is room for. A single query may always exceed it.
+    pub hit_budget: usize,
+}
+
+/// The work ahead of a search.
+pub struct Outlook<'a> {
+    pub space: Space<'a>,
+    /// The queries at hand; those to come are taken to be like them.
+    pub queries: &'a Rows<'a>,
+    /// Those at hand and those to come.
+    pub expected_queries: usize,
+    /// `None` in a nearest search.
+    pub radii: Option<Radii>,
+    pub settings: Settings,
+}
+
+/// Knows the searches for one kind of data, and what each costs.
+pub trait Planner: Send + Sync {
+    /// Builds a better search, if the work ahead would pay for it. The first call must give one.
+    fn upgrade(&mut self, outlook: &Outlook) -> Option<Box<dyn Search>>;
+}
+
+fn planner_for(space: Space, settings: Settings) -> Option<Box<dyn Planner>> {
+    match space.rows {
+        _ if settings.search == Some(Forced::Pairwise) => None,
+        Rows::Dense(rows) => dense::planner(space.metric, rows),
+        _ => None,
+    }
+}
+
+/// Searches one set of rows, which it is given again at each call. It starts with a scan, and
+/// builds an index once that pays.
+pub struct Searcher {
+    settings: Settings,
+    planner: Option<Box<dyn Planner>>,
+    search: Box<dyn Search>,
+}
+
+impl Searcher {
+    pub fn new(settings: Settings) -> Self {
+        Self { settings, planner: None, search: Box::new(Pairwise) }
+    }
+
+    /// How many queries at once use the current search well.
+    pub fn block_size(&self) -> usize {
+        self.search.block_size()
+    }
+
+    /// The rows within the radii of each query, ascending, or `None` if they overrun the budget.
+    pub fn within(
+        &mut self,
+        space: Space,
+        queries: &Rows,
+        demand: Demand,
+    ) -> Option<Vec<Vec<Hit>>> {
+        if space.rows.is_empty() || queries.is_empty() || demand.radii.outer < 0.0 {
+            return Some(vec![Vec::new(); queries.len()]);
+        }
+        let size = self.prepare(space, queries, demand.queries_to_come, Some(demand.radii));
+        let budget = Budget::new(if queries.len() > 1 { demand.hit_budget } else { usize::MAX });
+        let search = |range: std::ops::Range<usize>| {
+            let mut collector = Within::new(demand.radii, range.clone(), &budget);
+            self.search.search(&Task { space, queries, range }, &mut collector);
+            pool::map(collector.finish(), |mut hits| {
+                Hit::sort(self.settings.simd, &mut hits);
+                hits
+            })
+        };
+        match catch(|| pool::map(pool::ranges(0..queries.len(), size), search)) {
+            Ok(found) => Some(found.into_iter().flatten().collect()),
+            Err(Error::OverBudget) => None,
+            Err(other) => raise(other),
+        }
+    }
+
+    /// The `count` nearest rows of each query, nearest first; ties go to the lower row.
+    /// `count` must be between 1 and the number of rows.
+    pub fn nearest(&mut self, space: Space, queries: &Rows, count: usize) -> Vec<Neighbor> {
+        let mut best = vec![Neighbor::NONE; queries.len() * count];
+        if !best.is_empty() {
+            let size = self.prepare(space, queries, 0, None);
+            let tasks = pool::ranges(0..queries.len(), size).zip(best.chunks_mut(size * count));
+            pool::map(tasks, |(range, best)| {
+                let mut collector = Nearest::new(range.clone(), count, best);
+                self.search.search(&Task { space, queries, range }, &mut collector);
+            });
+        }
+        best
+    }
+
+    /// Returns the number of queries for each task.
+    fn prepare(
+        &mut self,
+        space: Space,
+        queries: &Rows,
+        more: usize,
+        radii: Option<Radii>,
+    ) -> usize {
+        let (settings, expected_queries) = (self.settings, queries.len() + more);
+        // Taken out meanwhile, so that an interrupted build leaves no half-updated plan.
+        if let Some(mut planner) = self.planner.take().or_else(|| planner_for(space, settings)) {
+            let outlook = Outlook { space, queries, expected_queries, radii, settings };
+            if let Some(better) = planner.upgrade(&outlook) {
+                self.search = better;
+            }
+            self.planner = Some(planner);
+        }
+        self.search.queries_per_task(queries.len())
+    }
+}

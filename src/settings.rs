@@ -1,0 +1,71 @@
+//! Overrides from the environment. None of them changes a result; tests use them to reach each path.
+
+use crate::error::Result;
+use crate::refuse;
+use crate::simd::Level;
+
+/// The searches that `CANOPIES_SEARCH` can force. One that does not suit the data is not forced.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Forced {
+    /// The reference distance of every pair.
+    Pairwise,
+    /// The search that needs no index.
+    Scan,
+    /// Any index, at once.
+    Index,
+    Tree,
+    Sketch,
+    /// Float tiles, in cells.
+    Cells,
+    /// Byte tiles, in cells.
+    SketchCells,
+    /// Byte tiles of the leading principal components.
+    ProjectedSketch,
+    ProjectedTree,
+}
+
+const SEARCHES: [(&str, Forced); 9] = [
+    ("pairwise", Forced::Pairwise),
+    ("scan", Forced::Scan),
+    ("index", Forced::Index),
+    ("tree", Forced::Tree),
+    ("sketch", Forced::Sketch),
+    ("cells", Forced::Cells),
+    ("sketch-cells", Forced::SketchCells),
+    ("projected-sketch", Forced::ProjectedSketch),
+    ("projected-tree", Forced::ProjectedTree),
+];
+
+#[derive(Clone, Copy)]
+pub struct Settings {
+    pub simd: Level,
+    pub search: Option<Forced>,
+    /// A fixed number of centers for each block.
+    pub block: Option<usize>,
+}
+
+impl Settings {
+    pub fn from_env() -> Result<Self> {
+        let simd = choice("CANOPIES_SIMD", Level::available())?.unwrap_or_else(Level::best);
+        let search = choice("CANOPIES_SEARCH", &SEARCHES)?;
+        let block = match variable("CANOPIES_BLOCK").map(|text| (text.parse(), text)) {
+            None => None,
+            Some((Ok(block @ 1..), _)) => Some(block),
+            Some((_, text)) => refuse!("CANOPIES_BLOCK must be a positive integer, got {text:?}"),
+        };
+        Ok(Self { simd, search, block })
+    }
+}
+
+fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|text| !text.is_empty())
+}
+
+fn choice<T: Copy>(name: &str, options: &[(&str, T)]) -> Result<Option<T>> {
+    let Some(text) = variable(name) else { return Ok(None) };
+    if let Some((_, value)) = options.iter().find(|(option, _)| text.eq_ignore_ascii_case(option)) {
+        return Ok(Some(*value));
+    }
+    let names: Vec<_> = options.iter().map(|(option, _)| *option).collect();
+    refuse!("{name}={text:?} is not available here; choose from {}", names.join(", "))
+}

@@ -1,0 +1,96 @@
+//! AVX-512, with or without VNNI.
+
+use std::arch::x86_64::*;
+use std::mem::transmute;
+
+use super::{LANES, Mask, Simd, intrinsics};
+
+#[derive(Clone, Copy)]
+pub struct Avx512<const VNNI: bool>(());
+
+impl<const VNNI: bool> Avx512<VNNI> {
+    pub fn detect() -> Option<Self> {
+        let present = super::avx2::Avx2::detect().is_some()
+            && is_x86_feature_detected!("avx512f")
+            && is_x86_feature_detected!("avx512bw")
+            && is_x86_feature_detected!("avx512dq")
+            && is_x86_feature_detected!("avx512vl")
+            && (!VNNI || is_x86_feature_detected!("avx512vnni"));
+        present.then_some(Self(()))
+    }
+}
+
+#[inline(never)]
+#[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl,bmi1,bmi2,lzcnt,popcnt")]
+fn without_vnni<T>(kernel: impl FnOnce() -> T) -> T {
+    kernel()
+}
+
+#[inline(never)]
+#[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl,bmi1,bmi2,lzcnt,popcnt,avx512vnni")]
+fn with_vnni<T>(kernel: impl FnOnce() -> T) -> T {
+    kernel()
+}
+
+impl<const VNNI: bool> Simd for Avx512<VNNI> {
+    type Floats = __m512;
+    type Ints = __m512i;
+    const WIDE: bool = true;
+    const ROW_BIAS: i32 = 128;
+    /// `maddubs` saturates past 2 * 255 * 64.
+    const QUERY_LIMIT: i32 = if VNNI { 127 } else { 64 };
+
+    #[inline(always)]
+    fn enter<T>(self, kernel: impl FnOnce() -> T) -> T {
+        // SAFETY: `detect` has seen every feature that the function enables.
+        unsafe { if VNNI { with_vnni(kernel) } else { without_vnni(kernel) } }
+    }
+
+    intrinsics! {
+        fn splat(value: f32) -> __m512 { _mm512_set1_ps(value) }
+        fn load(values: &[f32; LANES]) -> __m512 { transmute::<[f32; LANES], __m512>(*values) }
+        fn store(vector: __m512) -> [f32; LANES] { transmute::<__m512, [f32; LANES]>(vector) }
+        fn add(a: __m512, b: __m512) -> __m512 { _mm512_add_ps(a, b) }
+        fn sub(a: __m512, b: __m512) -> __m512 { _mm512_sub_ps(a, b) }
+        fn mul(a: __m512, b: __m512) -> __m512 { _mm512_mul_ps(a, b) }
+        fn mul_add(a: __m512, b: __m512, c: __m512) -> __m512 { _mm512_fmadd_ps(a, b, c) }
+        fn abs(a: __m512) -> __m512 { _mm512_abs_ps(a) }
+        fn min(a: __m512, b: __m512) -> __m512 { _mm512_min_ps(a, b) }
+        fn max(a: __m512, b: __m512) -> __m512 { _mm512_max_ps(a, b) }
+        fn at_most(a: __m512, b: __m512) -> Mask { _mm512_cmp_ps_mask::<_CMP_LE_OQ>(a, b) }
+
+        fn splat_int(value: u32) -> __m512i { _mm512_set1_epi32(value as i32) }
+        fn load_ints(values: &[u32; LANES]) -> __m512i {
+            transmute::<[u32; LANES], __m512i>(*values)
+        }
+        fn store_ints(vector: __m512i) -> [u32; LANES] {
+            transmute::<__m512i, [u32; LANES]>(vector)
+        }
+        fn add_ints(a: __m512i, b: __m512i) -> __m512i { _mm512_add_epi32(a, b) }
+        fn min_max_ints(a: __m512i, b: __m512i) -> [__m512i; 2] {
+            [_mm512_min_epu32(a, b), _mm512_max_epu32(a, b)]
+        }
+        fn to_floats(a: __m512i) -> __m512 { _mm512_cvtepi32_ps(a) }
+        fn select(mask: Mask, chosen: __m512i, other: __m512i) -> __m512i {
+            _mm512_mask_blend_epi32(mask, other, chosen)
+        }
+        // Merging into `a` avoids the false dependency that the zeroing form has on Zen 4 and 5.
+        fn compress(mask: Mask, a: __m512i) -> __m512i { _mm512_mask_compress_epi32(a, mask, a) }
+        fn zip(a: __m512i, b: __m512i) -> [__m512i; 2] {
+            let low = _mm512_setr_epi32(0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23);
+            let high = _mm512_add_epi32(low, _mm512_set1_epi32(8));
+            [_mm512_permutex2var_epi32(a, low, b), _mm512_permutex2var_epi32(a, high, b)]
+        }
+        fn reverse(a: __m512i) -> __m512i {
+            let lanes = _mm512_set_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+            _mm512_permutexvar_epi32(lanes, a)
+        }
+        fn dot_bytes(sums: __m512i, rows: __m512i, query: __m512i) -> __m512i {
+            if VNNI {
+                return _mm512_dpbusd_epi32(sums, rows, query);
+            }
+            let pairs = _mm512_maddubs_epi16(rows, query);
+            _mm512_add_epi32(sums, _mm512_madd_epi16(pairs, _mm512_set1_epi16(1)))
+        }
+    }
+}

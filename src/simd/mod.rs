@@ -1,0 +1,187 @@
+//! Vector operations, and the choice among instruction sets at run time.
+//!
+//! A kernel is written once, generic over [`Simd`] and `#[inline(always)]`, and is entered through
+//! [`dispatch!`]. A vector has 16 lanes on every back end, in however many registers that takes.
+#![allow(unsafe_code)]
+
+#[cfg(target_arch = "x86_64")]
+mod avx2;
+#[cfg(target_arch = "x86_64")]
+mod avx512;
+mod memory;
+mod portable;
+mod sort;
+#[cfg(test)]
+mod tests;
+
+use std::sync::LazyLock;
+
+pub use memory::{Lanes, prefetch, zeroed};
+pub use sort::sort;
+
+pub const LANES: usize = 16;
+
+/// One bit for each lane, the first lane lowest.
+pub type Mask = u16;
+
+/// A value of a type with this trait proves that the CPU has its instructions.
+pub trait Simd: Copy {
+    type Floats: Copy;
+    type Ints: Copy;
+    /// Whether 24 vectors fit in registers. If not, 6 do.
+    const WIDE: bool;
+    /// What [`Simd::dot_bytes`] needs added to each signed byte of `rows`.
+    const ROW_BIAS: i32;
+    /// The largest magnitude that [`Simd::dot_bytes`] allows in `query`.
+    const QUERY_LIMIT: i32;
+
+    /// Calls `kernel`, which must be inlined, with the instructions enabled.
+    fn enter<T>(self, kernel: impl FnOnce() -> T) -> T;
+
+    fn splat(self, value: f32) -> Self::Floats;
+    fn load(self, values: &[f32; LANES]) -> Self::Floats;
+    fn store(self, vector: Self::Floats) -> [f32; LANES];
+    fn add(self, a: Self::Floats, b: Self::Floats) -> Self::Floats;
+    fn sub(self, a: Self::Floats, b: Self::Floats) -> Self::Floats;
+    fn mul(self, a: Self::Floats, b: Self::Floats) -> Self::Floats;
+    /// `a * b + c`, rounded once or twice.
+    fn mul_add(self, a: Self::Floats, b: Self::Floats, c: Self::Floats) -> Self::Floats;
+    fn abs(self, a: Self::Floats) -> Self::Floats;
+    /// Unspecified for NaN, as is `max`.
+    fn min(self, a: Self::Floats, b: Self::Floats) -> Self::Floats;
+    fn max(self, a: Self::Floats, b: Self::Floats) -> Self::Floats;
+    /// False for NaN.
+    fn at_most(self, a: Self::Floats, b: Self::Floats) -> Mask;
+
+    fn splat_int(self, value: u32) -> Self::Ints;
+    fn load_ints(self, values: &[u32; LANES]) -> Self::Ints;
+    fn store_ints(self, vector: Self::Ints) -> [u32; LANES];
+    /// Wraps on overflow.
+    fn add_ints(self, a: Self::Ints, b: Self::Ints) -> Self::Ints;
+    /// The lesser and the greater of each pair of lanes, as unsigned numbers.
+    fn min_max_ints(self, a: Self::Ints, b: Self::Ints) -> [Self::Ints; 2];
+    /// Converts signed integers.
+    fn to_floats(self, a: Self::Ints) -> Self::Floats;
+    /// Lanes of `chosen` where `mask` is set, and of `other` elsewhere.
+    fn select(self, mask: Mask, chosen: Self::Ints, other: Self::Ints) -> Self::Ints;
+    /// Moves the lanes in `mask` to the front. The other lanes are unspecified.
+    fn compress(self, mask: Mask, a: Self::Ints) -> Self::Ints;
+    /// Interleaves: `a0 b0 a1 b1 ...`.
+    fn zip(self, a: Self::Ints, b: Self::Ints) -> [Self::Ints; 2];
+    fn reverse(self, a: Self::Ints) -> Self::Ints;
+    /// Adds to each lane of `sums` the dot product of its four bytes in `rows` (biased) and its
+    /// four signed bytes in `query`.
+    fn dot_bytes(self, sums: Self::Ints, rows: Self::Ints, query: Self::Ints) -> Self::Ints;
+}
+
+#[derive(Clone, Copy)]
+pub enum Level {
+    Portable(portable::Portable),
+    #[cfg(target_arch = "x86_64")]
+    Avx2(avx2::Avx2),
+    #[cfg(target_arch = "x86_64")]
+    Avx512(avx512::Avx512<false>),
+    #[cfg(target_arch = "x86_64")]
+    Avx512Vnni(avx512::Avx512<true>),
+}
+
+impl Level {
+    /// The levels that this CPU has, with their names, slowest first.
+    pub fn available() -> &'static [(&'static str, Self)] {
+        static LEVELS: LazyLock<Vec<(&str, Level)>> = LazyLock::new(|| {
+            let levels = [
+                ("portable", Some(Level::Portable(portable::Portable))),
+                #[cfg(target_arch = "x86_64")]
+                ("avx2", avx2::Avx2::detect().map(Level::Avx2)),
+                #[cfg(target_arch = "x86_64")]
+                ("avx512", avx512::Avx512::detect().map(Level::Avx512)),
+                #[cfg(target_arch = "x86_64")]
+                ("avx512vnni", avx512::Avx512::detect().map(Level::Avx512Vnni)),
+            ];
+            levels.into_iter().filter_map(|(name, level)| Some((name, level?))).collect()
+        });
+        &LEVELS
+    }
+
+    pub fn best() -> Self {
+        Self::available()[Self::available().len() - 1].1
+    }
+}
+
+/// Evaluates `$body`, compiled for the instructions of `$level`, with `$simd` as its [`Simd`].
+/// Plain loops in it are vectorised for those instructions too.
+macro_rules! dispatch {
+    ($level:expr, |$simd:ident| $body:expr) => {{
+        match $level {
+            $crate::simd::Level::Portable($simd) => $crate::simd::enter!($simd, $body),
+            #[cfg(target_arch = "x86_64")]
+            $crate::simd::Level::Avx2($simd) => $crate::simd::enter!($simd, $body),
+            #[cfg(target_arch = "x86_64")]
+            $crate::simd::Level::Avx512($simd) => $crate::simd::enter!($simd, $body),
+            #[cfg(target_arch = "x86_64")]
+            $crate::simd::Level::Avx512Vnni($simd) => $crate::simd::enter!($simd, $body),
+        }
+    }};
+}
+
+/// Evaluates `$body` in a function of its own, compiled for the instructions of `$simd`.
+macro_rules! enter {
+    ($simd:expr, $body:expr) => {
+        $crate::simd::Simd::enter(
+            $simd,
+            #[inline(always)]
+            || $body,
+        )
+    };
+}
+
+/// Defines methods of [`Simd`] whose bodies are intrinsics on whole values.
+#[cfg(target_arch = "x86_64")]
+macro_rules! intrinsics {
+    ($(fn $name:ident($($argument:ident: $type:ty),*) -> $output:ty $body:block)*) => {$(
+        #[inline(always)]
+        #[allow(unused_unsafe)]
+        fn $name(self, $($argument: $type),*) -> $output {
+            // SAFETY: `self` exists only if the CPU has the instructions, and they touch no memory.
+            unsafe { $body }
+        }
+    )*};
+}
+
+#[cfg(target_arch = "x86_64")]
+use intrinsics;
+pub(crate) use {dispatch, enter};
+
+/// The same bits as floats.
+#[inline(always)]
+pub fn as_floats<S: Simd>(simd: S, ints: S::Ints) -> S::Floats {
+    simd.load(&bytemuck::cast(simd.store_ints(ints)))
+}
+
+/// The same bits as integers.
+#[inline(always)]
+pub fn as_ints<S: Simd>(simd: S, floats: S::Floats) -> S::Ints {
+    simd.load_ints(&bytemuck::cast(simd.store(floats)))
+}
+
+/// The 16 items from `start` on.
+#[inline(always)]
+pub fn window<T>(items: &[T], start: usize) -> &[T; LANES] {
+    items[start..start + LANES].try_into().expect("16 long")
+}
+
+/// Transposes a square of 16 by 16.
+#[inline(always)]
+pub fn transpose<S: Simd>(simd: S, square: [S::Ints; LANES]) -> [S::Ints; LANES] {
+    shuffle(simd, shuffle(simd, shuffle(simd, shuffle(simd, square))))
+}
+
+/// Interleaves the first half of all the lanes with the second half.
+#[inline(always)]
+fn shuffle<S: Simd, const N: usize>(simd: S, vectors: [S::Ints; N]) -> [S::Ints; N] {
+    let mut shuffled = vectors;
+    for at in 0..N / 2 {
+        [shuffled[2 * at], shuffled[2 * at + 1]] = simd.zip(vectors[at], vectors[at + N / 2]);
+    }
+    shuffled
+}

@@ -1,0 +1,76 @@
+//! Every back end that the CPU has, against the portable one.
+
+use super::portable::Portable;
+use super::*;
+use crate::order::sample;
+
+fn random_words(count: usize) -> Vec<u32> {
+    sample(i32::MAX as usize, count).iter().map(|word| word.wrapping_mul(0x9e37_79b1)).collect()
+}
+
+/// The results of every operation on two vectors. The floats are small integers, so that fused
+/// and unfused arithmetic agree.
+fn results<S: Simd>(simd: S, a: &[u32; LANES], b: &[u32; LANES]) -> Vec<Vec<u32>> {
+    let small = |words: &[u32; LANES]| simd.load(&words.map(|word| (word % 21) as f32 - 10.5));
+    let (x, y, i, j) = (small(a), small(b), simd.load_ints(a), simd.load_ints(b));
+    let mask = a[0] as Mask;
+    let floats = [
+        simd.splat(1.5),
+        simd.add(x, y),
+        simd.sub(x, y),
+        simd.mul(x, y),
+        simd.mul_add(x, y, x),
+        simd.abs(x),
+        simd.min(x, y),
+        simd.max(x, y),
+        simd.to_floats(i),
+    ];
+    let bytes = |words: &[u32; LANES], change: fn(i32) -> i32| {
+        let bytes: [i8; 64] = bytemuck::cast(*words);
+        simd.load_ints(&bytemuck::cast(bytes.map(|byte| change(byte.into()) as i8)))
+    };
+    let (rows, query) = (bytes(a, |byte| byte + S::ROW_BIAS), bytes(b, |byte| byte.clamp(-64, 64)));
+    let bias = simd.dot_bytes(
+        simd.splat_int(0),
+        bytes(a, |_| S::ROW_BIAS),
+        bytes(b, |byte| -byte.clamp(-64, 64)),
+    );
+    let ints = [
+        simd.add_ints(i, j),
+        simd.select(mask, i, j),
+        simd.reverse(i),
+        simd.dot_bytes(bias, rows, query),
+    ];
+    let vectors = floats.map(|floats| as_ints(simd, floats)).into_iter().chain(ints);
+    let vectors = vectors.chain(simd.zip(i, j)).chain(simd.min_max_ints(i, j));
+    let mut all: Vec<_> = vectors.map(|vector| simd.store_ints(vector).to_vec()).collect();
+    all.push(simd.store_ints(simd.compress(mask, j))[..mask.count_ones() as usize].to_vec());
+    all.push(vec![simd.at_most(x, y).into(), simd.at_most(x, simd.splat(f32::NAN)).into()]);
+    all
+}
+
+#[test]
+fn operations_match_the_portable_ones() {
+    for &(name, level) in Level::available() {
+        for pair in random_words(2 * LANES * 500).chunks(2 * LANES) {
+            let (a, b) = (window(pair, 0), window(pair, LANES));
+            let found = dispatch!(level, |simd| results(simd, a, b));
+            assert_eq!(found, results(Portable, a, b), "{name}");
+        }
+    }
+}
+
+#[test]
+fn sorting_matches_the_standard_library() {
+    for &(name, level) in Level::available() {
+        for len in (0..600).chain([1023, 1024, 1025, 5000, 70_000]) {
+            for modulus in [3, 100_000, u32::MAX] {
+                let mut keys: Vec<_> = random_words(len).iter().map(|key| key % modulus).collect();
+                let mut expected = keys.clone();
+                expected.sort_unstable();
+                sort(level, &mut keys);
+                assert_eq!(keys, expected, "{name}, {len} keys");
+            }
+        }
+    }
+}
