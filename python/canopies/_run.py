@@ -138,6 +138,11 @@ def _prepare(
     n_jobs: int | None,
 ) -> tuple[_core.Space, _core.Space | None, Options]:
     (loose, tight), threads = metrics, check_n_jobs(n_jobs)
+    if tight is None and (t1 is None or t2 is None):
+        from ._suggest import complete
+
+        space = as_space(data, loose, threads)
+        return space, None, options.at(*complete(space, loose, options, t1, t2))
     if tight is None:
         options = options.at(*check_thresholds(t1, t2, loose))
         return as_space(data, loose, threads), None, options
