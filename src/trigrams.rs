@@ -1,1 +1,193 @@
-//! Character trigrams.
+//! Character-trigram TF-IDF, with scikit-learn's `char_wb` features and its default weights.
+
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
+use unicode_normalization::UnicodeNormalization;
+use unicode_normalization::char::canonical_combining_class;
+
+use crate::rows::{Str, Text};
+use crate::simd::zeroed;
+use crate::{pool, with_chars};
+
+/// Three code points of 21 bits each, so that trigrams sort as their text does.
+type Trigram = u64;
+
+/// Rows of unit length, compressed as SciPy holds them.
+pub struct Matrix {
+    pub starts: Vec<i64>,
+    pub columns: Vec<i32>,
+    pub values: Vec<f32>,
+    pub width: usize,
+}
+
+/// The columns are the trigrams in ascending order, however the rows are shared among threads.
+pub fn tf_idf(texts: &Text) -> Matrix {
+    let len = texts.count();
+    let tasks = pool::ranges(0..len, pool::share(len, 256, 1 << 16));
+    let parts = pool::map(tasks, |rows| Counts::new(texts, rows));
+    let vocabulary = vocabulary(&parts, len);
+
+    let mut starts = vec![0];
+    for &entries in parts.iter().flat_map(|part| &part.row_lengths) {
+        starts.push(starts[starts.len() - 1] + entries as i64);
+    }
+    let total = starts[len] as usize;
+    let (mut columns, mut values) = (zeroed(total), zeroed(total));
+    let (mut free_columns, mut free_values) = (&mut columns[..], &mut values[..]);
+    let shares = parts.into_iter().map(|part| {
+        let span = ..part.entries.len();
+        let slots = free_columns.split_off_mut(span).zip(free_values.split_off_mut(span));
+        (part, slots.expect("the parts add up to the total"))
+    });
+    pool::map(shares, |(part, (columns, values))| part.weigh(&vocabulary, columns, values));
+    Matrix { starts, columns, values, width: vocabulary.len() }
+}
+
+/// Each trigram's column and inverse document frequency.
+type Vocabulary = FxHashMap<Trigram, (i32, f64)>;
+
+fn vocabulary(parts: &[Counts], len: usize) -> Vocabulary {
+    let mut rows_with = FxHashMap::<Trigram, u32>::default();
+    for part in parts {
+        pool::checkpoint();
+        for &(trigram, rows) in &part.trigrams {
+            *rows_with.entry(trigram).or_default() += rows;
+        }
+    }
+    let mut sorted = Vec::from_iter(rows_with);
+    sorted.sort_unstable();
+    let rarity = |rows: u32| ((len as f64 + 1.0) / (f64::from(rows) + 1.0)).ln() + 1.0;
+    (0..).zip(sorted).map(|(column, (trigram, rows))| (trigram, (column, rarity(rows)))).collect()
+}
+
+/// The trigrams of a run of rows.
+#[derive(Default)]
+struct Counts {
+    /// Each distinct trigram, and the number of rows that hold it.
+    trigrams: Vec<(Trigram, u32)>,
+    /// Row by row, in trigram order: a place in `trigrams`, and how often the row holds it.
+    entries: Vec<(u32, u32)>,
+    row_lengths: Vec<usize>,
+}
+
+impl Counts {
+    fn new(texts: &Text, rows: Range<usize>) -> Self {
+        let (mut counts, mut places) = (Self::default(), FxHashMap::default());
+        let (mut letters, mut found) = (Vec::new(), Vec::new());
+        for row in rows {
+            pool::checkpoint();
+            fold(texts.row(row), &mut letters);
+            found.clear();
+            found.extend(letters.windows(3).filter(|three| three[1] != ' ').map(pack));
+            found.sort_unstable();
+            let before = counts.entries.len();
+            for repeats in found.chunk_by(|a, b| a == b) {
+                let place = *places.entry(repeats[0]).or_insert_with(|| {
+                    counts.trigrams.push((repeats[0], 0));
+                    counts.trigrams.len() as u32 - 1
+                });
+                counts.trigrams[place as usize].1 += 1;
+                counts.entries.push((place, repeats.len() as u32));
+            }
+            counts.row_lengths.push(counts.entries.len() - before);
+        }
+        counts
+    }
+
+    fn weigh(&self, vocabulary: &Vocabulary, columns: &mut [i32], values: &mut [f32]) {
+        let terms = Vec::from_iter(self.trigrams.iter().map(|(trigram, _)| vocabulary[trigram]));
+        let weight = |&(place, count): &(u32, u32)| f64::from(count) * terms[place as usize].1;
+        let mut start = 0;
+        for length in &self.row_lengths {
+            let row = &self.entries[start..start + length];
+            let norm = row.iter().map(|entry| weight(entry).powi(2)).sum::<f64>().sqrt();
+            for (at, entry) in (start..).zip(row) {
+                columns[at] = terms[entry.0 as usize].0;
+                values[at] = (weight(entry) / norm) as f32;
+            }
+            start += length;
+        }
+    }
+}
+
+fn pack(three: &[char]) -> Trigram {
+    three.iter().fold(0, |packed, &letter| packed << 21 | u64::from(letter))
+}
+
+/// Writes `text` without case or accents, and with one space on each side of every word.
+fn fold(text: Str, letters: &mut Vec<char>) {
+    letters.clear();
+    letters.push(' ');
+    match text {
+        Str::Narrow(bytes) if bytes.is_ascii() => {
+            bytes.iter().for_each(|byte| append(letters, byte.to_ascii_lowercase().into()));
+        }
+        _ => with_chars!(text, |points| fold_unicode(points, letters)),
+    }
+    append(letters, ' ');
+}
+
+fn fold_unicode(points: &[impl Copy + Into<u32>], letters: &mut Vec<char>) {
+    let chars = points.iter().map(|&point| char::from_u32(point.into()).unwrap_or('\u{FFFD}'));
+    // The way through upper case joins ß with ss, ς with σ and ı with i.
+    let lower = chars.nfkd().flat_map(char::to_lowercase);
+    for letter in lower.flat_map(char::to_uppercase).flat_map(char::to_lowercase) {
+        match plain_spelling(letter) {
+            Some(plain) => letters.extend(plain.chars()),
+            None if is_accent(letter) || is_invisible(letter) => {}
+            None => append(letters, letter),
+        }
+    }
+}
+
+#[inline]
+fn append(letters: &mut Vec<char>, letter: char) {
+    match letters[..] {
+        [.., ' '] if letter.is_whitespace() => {}
+        _ if letter.is_whitespace() => letters.push(' '),
+        [.., before, ref mut space @ ' '] if is_unspaced(letter) && is_unspaced(before) => {
+            *space = letter;
+        }
+        _ => letters.push(letter),
+    }
+}
+
+/// Marks that writers often leave out: nuktas, the vowel points of Hebrew, Arabic and Syriac, and
+/// accents above and below. The other classes spell a word: the vowel signs of Indic scripts, Thai
+/// tones, viramas, and the voicing of kana.
+fn is_accent(letter: char) -> bool {
+    matches!(canonical_combining_class(letter), 7 | 10..=36 | 200..)
+}
+
+/// Letters with a stroke, and ligatures, which Unicode does not take apart.
+fn plain_spelling(letter: char) -> Option<&'static str> {
+    Some(match letter {
+        'æ' => "ae",
+        'đ' | 'ð' => "d",
+        'ħ' => "h",
+        'ł' => "l",
+        'ø' => "o",
+        'œ' => "oe",
+        'ŧ' => "t",
+        _ => return None,
+    })
+}
+
+/// Soft hyphens, Arabic's stretching stroke, joiners, direction marks and variation selectors.
+fn is_invisible(letter: char) -> bool {
+    matches!(
+        u32::from(letter),
+        0xAD | 0x34F | 0x61C | 0x640 | 0x200B..=0x200F | 0x202A..=0x202E | 0x2060..=0x2069
+            | 0xFE00..=0xFE0F | 0xFEFF | 0xE0100..=0xE01EF
+    )
+}
+
+/// Thai, Lao, Myanmar, Khmer, kana and Han, where a space between words is optional.
+fn is_unspaced(letter: char) -> bool {
+    matches!(
+        u32::from(letter),
+        0xE00..=0xEFF | 0x1000..=0x109F | 0x1780..=0x17FF | 0x3001..=0x30FF | 0x3400..=0x9FFF
+            | 0x20000..=0x3FFFF
+    )
+}
