@@ -24,7 +24,7 @@ pub enum Forced {
     ProjectedTree,
 }
 
-const SEARCHES: [(&str, Forced); 9] = [
+pub const SEARCHES: [(&str, Forced); 9] = [
     ("pairwise", Forced::Pairwise),
     ("scan", Forced::Scan),
     ("index", Forced::Index),

@@ -40,7 +40,7 @@ pub trait Planner: Send + Sync {
 fn planner_for(space: Space, settings: Settings) -> Option<Box<dyn Planner>> {
     match space.rows {
         _ if settings.search == Some(Forced::Pairwise) => None,
-        Rows::Dense(rows) => dense::planner(space.metric, rows),
+        Rows::Dense(rows) => dense::planner(space.metric, rows, settings.simd),
         _ => None,
     }
 }
@@ -78,10 +78,7 @@ impl Searcher {
         let search = |range: std::ops::Range<usize>| {
             let mut collector = Within::new(demand.radii, range.clone(), &budget);
             self.search.search(&Task { space, queries, range }, &mut collector);
-            pool::map(collector.finish(), |mut hits| {
-                Hit::sort(self.settings.simd, &mut hits);
-                hits
-            })
+            pool::map(collector.finish(), |hits| Hit::sorted(self.settings.simd, hits))
         };
         match catch(|| pool::map(pool::ranges(0..queries.len(), size), search)) {
             Ok(found) => Some(found.into_iter().flatten().collect()),

@@ -57,7 +57,9 @@ impl Hit {
         rows
     }
 
-    pub fn sort(level: Level, hits: &mut [Self]) {
-        simd::sort(level, bytemuck::cast_slice_mut(hits));
+    pub fn sorted(level: Level, hits: Vec<Self>) -> Vec<Self> {
+        let mut keys = bytemuck::cast_vec(hits);
+        simd::sort(level, &mut keys);
+        bytemuck::cast_vec(keys)
     }
 }

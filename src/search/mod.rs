@@ -5,6 +5,8 @@ mod dense;
 mod hit;
 mod nearest;
 mod pairwise;
+#[cfg(test)]
+mod tests;
 mod within;
 
 use std::ops::Range;

@@ -112,9 +112,11 @@ impl Simd for Avx2 {
             let back = both!(_mm256_permute2x128_si256::<0x31>, low, high);
             [[front[0], back[0]], [front[1], back[1]]]
         }
-        fn reverse(a: Ints) -> Ints {
-            let lanes = [_mm256_set_epi32(0, 1, 2, 3, 4, 5, 6, 7); 2];
-            both!(_mm256_permutevar8x32_epi32, [a[1], a[0]], lanes)
+        fn permute(a: Ints, lanes: Ints) -> Ints {
+            let from_low = both!(_mm256_permutevar8x32_epi32, [a[0]; 2], lanes);
+            let from_high = both!(_mm256_permutevar8x32_epi32, [a[1]; 2], lanes);
+            let is_high = both!(_mm256_cmpgt_epi32, lanes, [_mm256_set1_epi32(7); 2]);
+            both!(_mm256_blendv_epi8, from_low, from_high, is_high)
         }
         fn dot_bytes(sums: Ints, rows: Ints, query: Ints) -> Ints {
             let pairs = both!(_mm256_maddubs_epi16, rows, query);

@@ -81,10 +81,7 @@ impl<const VNNI: bool> Simd for Avx512<VNNI> {
             let high = _mm512_add_epi32(low, _mm512_set1_epi32(8));
             [_mm512_permutex2var_epi32(a, low, b), _mm512_permutex2var_epi32(a, high, b)]
         }
-        fn reverse(a: __m512i) -> __m512i {
-            let lanes = _mm512_set_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
-            _mm512_permutexvar_epi32(lanes, a)
-        }
+        fn permute(a: __m512i, lanes: __m512i) -> __m512i { _mm512_permutexvar_epi32(lanes, a) }
         fn dot_bytes(sums: __m512i, rows: __m512i, query: __m512i) -> __m512i {
             if VNNI {
                 return _mm512_dpbusd_epi32(sums, rows, query);

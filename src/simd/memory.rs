@@ -16,8 +16,8 @@ impl Lanes {
     }
 
     #[inline(always)]
-    pub fn floats_mut(&mut self) -> &mut [f32; LANES] {
-        bytemuck::cast_mut(&mut self.0)
+    pub fn from_floats(floats: [f32; LANES]) -> Self {
+        Self(bytemuck::cast(floats))
     }
 }
 

@@ -68,7 +68,8 @@ pub trait Simd: Copy {
     fn compress(self, mask: Mask, a: Self::Ints) -> Self::Ints;
     /// Interleaves: `a0 b0 a1 b1 ...`.
     fn zip(self, a: Self::Ints, b: Self::Ints) -> [Self::Ints; 2];
-    fn reverse(self, a: Self::Ints) -> Self::Ints;
+    /// Lane `i` of the result is lane `lanes[i]` of `a`; each must be under 16.
+    fn permute(self, a: Self::Ints, lanes: Self::Ints) -> Self::Ints;
     /// Adds to each lane of `sums` the dot product of its four bytes in `rows` (biased) and its
     /// four signed bytes in `query`.
     fn dot_bytes(self, sums: Self::Ints, rows: Self::Ints, query: Self::Ints) -> Self::Ints;
@@ -169,6 +170,26 @@ pub fn as_ints<S: Simd>(simd: S, floats: S::Floats) -> S::Ints {
 pub fn window<T>(items: &[T], start: usize) -> &[T; LANES] {
     items[start..start + LANES].try_into().expect("16 long")
 }
+
+/// Swaps each lane `i` with lane `i ^ bits`.
+#[inline(always)]
+pub fn exchange<S: Simd>(simd: S, a: S::Ints, bits: u32) -> S::Ints {
+    simd.permute(a, simd.load_ints(&std::array::from_fn(|lane| lane as u32 ^ bits)))
+}
+
+/// Combines the lanes of some floats with a method of [`Simd`], such as `add`.
+macro_rules! reduce {
+    ($simd:ident.$combine:ident($floats:expr)) => {{
+        use $crate::simd::{as_floats, as_ints, exchange};
+        let mut all = $floats;
+        for bits in [8, 4, 2, 1] {
+            let other = as_floats($simd, exchange($simd, as_ints($simd, all), bits));
+            all = $simd.$combine(all, other);
+        }
+        $simd.store(all)[0]
+    }};
+}
+pub(crate) use reduce;
 
 /// Transposes a square of 16 by 16.
 #[inline(always)]

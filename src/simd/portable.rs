@@ -49,7 +49,7 @@ impl Simd for Portable {
         fn to_floats(a: Ints) -> Floats = |i| a[i] as i32 as f32;
         fn select(mask: Mask, chosen: Ints, other: Ints) -> Ints =
             |i| if mask >> i & 1 == 1 { chosen[i] } else { other[i] };
-        fn reverse(a: Ints) -> Ints = |i| a[LANES - 1 - i];
+        fn permute(a: Ints, lanes: Ints) -> Ints = |i| a[lanes[i] as usize % LANES];
         fn dot_bytes(sums: Ints, rows: Ints, query: Ints) -> Ints = |i| {
             let byte = |word: u32, at: u32| i32::from((word >> (8 * at)) as i8);
             let dot: i32 = (0..4).map(|at| byte(rows[i], at) * byte(query[i], at)).sum();

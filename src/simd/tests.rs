@@ -38,7 +38,7 @@ fn results<S: Simd>(simd: S, a: &[u32; LANES], b: &[u32; LANES]) -> Vec<Vec<u32>
     let ints = [
         simd.add_ints(i, j),
         simd.select(mask, i, j),
-        simd.reverse(i),
+        simd.permute(i, simd.load_ints(&b.map(|word| word >> 28))),
         simd.dot_bytes(bias, rows, query),
     ];
     let vectors = floats.map(|floats| as_ints(simd, floats)).into_iter().chain(ints);

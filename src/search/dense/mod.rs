@@ -1,9 +1,30 @@
 //! Searches over dense rows.
+//!
+//! A [`lens`] maps rows to float32 points whose plain distance follows the metric, with a known
+//! error. A [`tree`] or a [`sweep`] over tiles estimates distances between points, and the
+//! [`judge`] turns estimates into verdicts, leaving the doubtful pairs to the reference.
 
-use super::choose::Planner;
-use crate::metric::Metric;
-use crate::rows::Dense;
+mod bytes;
+mod cells;
+mod judge;
+mod lens;
+mod norm;
+mod plan;
+mod points;
+mod projection;
+mod sphere;
+mod survey;
+mod sweep;
+mod tile;
+mod tree;
+mod tree_build;
+mod view;
 
-pub fn planner(_: Metric, _: &Dense) -> Option<Box<dyn Planner>> {
-    None
+pub use plan::planner;
+
+use crate::rows::{Dense, Rows};
+
+fn dense<'a>(rows: &'a Rows<'a>) -> &'a Dense<'a> {
+    let Rows::Dense(dense) = rows else { unreachable!("planned for dense rows") };
+    dense
 }

@@ -1,0 +1,247 @@
+//! Maps rows to float32 points whose distance in a plain norm follows the metric.
+//!
+//! Cosine and haversine rows become unit vectors, whose chord grows with the distance. Then every
+//! point is centred and scaled in float64, so that neither an offset nor a unit costs precision.
+
+use super::norm::Norm;
+use super::points::{Points, TILE};
+use super::sphere;
+use crate::metric::Metric;
+use crate::metric::reference::EARTH_RADIUS_KM;
+use crate::order::sample;
+use crate::rows::{Dense, Float};
+use crate::simd::{LANES, Lanes, Level, dispatch, prefetch};
+use crate::{pool, with_floats};
+
+/// Coordinates are clamped to this, so that no sum of squares overflows. Clamping only shortens
+/// distances, and nothing is called "surely inside" anywhere near it.
+const CLAMP: f32 = 1e15;
+/// Covers squares that underflow in float32.
+pub const TINY: f64 = 1e-12;
+
+/// What the distance between two points proves about one radius of the metric.
+#[derive(Clone, Copy)]
+pub struct Band {
+    /// At or under this, the row is inside.
+    pub sure: f64,
+    /// Over this, the row is outside.
+    pub maybe: f64,
+}
+
+#[derive(Clone)]
+pub struct Lens {
+    metric: Metric,
+    pub level: Level,
+    pub norm: Norm,
+    /// The coordinates of a point.
+    pub width: usize,
+    scale: f64,
+    /// The origin and `scale` for each vector of a point, with zeros as padding.
+    frame: Vec<[[f64; LANES]; 2]>,
+    /// Under cosine, zero rows and zero queries each get an axis of their own, which puts them at
+    /// a right angle to everything.
+    has_zero_axes: bool,
+}
+
+impl Lens {
+    pub fn new(metric: Metric, rows: &Dense, level: Level) -> Self {
+        let norm = match metric {
+            Metric::Manhattan => Norm::L1,
+            Metric::Chebyshev => Norm::Max,
+            Metric::Hamming => Norm::Count,
+            _ => Norm::L2,
+        };
+        let has_zero_axes = metric == Metric::Cosine && has_zero_row(rows);
+        let columns = if metric == Metric::HaversineKm { 3 } else { rows.width };
+        let width = columns + if has_zero_axes { 2 } else { 0 };
+        let (origin, scale) = center_and_scale(metric, rows, columns);
+        let mut frame = vec![[[0.0; LANES]; 2]; width.div_ceil(LANES)];
+        for (at, middle) in origin.into_iter().enumerate() {
+            frame[at / LANES][0][at % LANES] = middle;
+            frame[at / LANES][1][at % LANES] = scale;
+        }
+        Self { metric, level, norm, width, scale, frame, has_zero_axes }
+    }
+
+    /// Replaces `out` with the points of the rows `chosen`.
+    pub fn embed(&self, rows: &Dense, chosen: &[u32], are_queries: bool, out: &mut Points) {
+        out.resize(chosen.len());
+        with_floats!(&rows.values, |values| {
+            if self.metric == Metric::HaversineKm {
+                self.embed_places(values, chosen, out);
+            } else {
+                self.embed_rows(values, rows.width, chosen, are_queries, out);
+            }
+        });
+    }
+
+    fn embed_rows<T: Float>(
+        &self,
+        values: &[T],
+        width: usize,
+        chosen: &[u32],
+        are_queries: bool,
+        out: &mut Points,
+    ) {
+        // Far enough ahead to hide a miss, and near enough for the requests to fit in the queue.
+        let ahead = (2048 / (width * size_of::<T>())).clamp(1, 16);
+        dispatch!(self.level, |_simd| for (at, &row) in chosen.iter().enumerate() {
+            if let Some(&next) = chosen.get(at + ahead).filter(|&&next| next != row + ahead as u32)
+            {
+                prefetch(&values[next as usize * width..][..width]);
+            }
+            let onward = &values[row as usize * width..];
+            let factor =
+                if self.metric == Metric::Cosine { inverse_length(&onward[..width]) } else { 1.0 };
+            for (vector, (lanes, frame)) in
+                out.vectors_mut(at).iter_mut().zip(&self.frame).enumerate()
+            {
+                // A load that runs on into the next row is harmless, as the padding's scale is 0.
+                *lanes = match onward.get(vector * LANES..).and_then(<[T]>::first_chunk) {
+                    Some(cells) => place(cells, factor, frame),
+                    None => place(&padded(onward, vector * LANES), factor, frame),
+                };
+            }
+            if factor == 0.0 && self.has_zero_axes {
+                out.point_mut(at)[width + usize::from(are_queries)] = self.scale as f32;
+            }
+        });
+    }
+
+    fn embed_places<T: Float>(&self, values: &[T], chosen: &[u32], out: &mut Points) {
+        for (rows, points) in chosen.chunks(TILE).zip(out.lanes.chunks_mut(TILE)) {
+            let (mut latitudes, mut longitudes) = ([0.0; TILE], [0.0; TILE]);
+            for (at, &row) in rows.iter().enumerate() {
+                let longitude: f64 = values[2 * row as usize + 1].into();
+                latitudes[at] = values[2 * row as usize].into();
+                longitudes[at] =
+                    if longitude.abs() > 360.0 { longitude % 360.0 } else { longitude };
+            }
+            let vectors =
+                dispatch!(self.level, |_simd| sphere::unit_vectors(&latitudes, &longitudes));
+            for (at, point) in points.iter_mut().enumerate() {
+                for (axis, coordinates) in vectors.iter().enumerate() {
+                    let centred = coordinates[at] - self.frame[0][0][axis];
+                    point.0[axis] = ((centred * self.scale) as f32).to_bits();
+                }
+            }
+        }
+    }
+
+    /// Whether the point of a query can be trusted. A zero row has no direction.
+    pub fn can_place(&self, queries: &Dense, query: usize) -> bool {
+        self.metric != Metric::Cosine || self.has_zero_axes || !is_zero_row(queries, query)
+    }
+
+    /// The band of `radius`, between points without rounding errors. It allows for the
+    /// reference's own rounding and underflow.
+    pub fn band(&self, radius: f64) -> Band {
+        let rounding = (self.width + 8) as f64 * 2.0 * f64::EPSILON;
+        let (sure, maybe) = match self.metric {
+            Metric::Hamming => return Band { sure: -1.0, maybe: radius * self.width as f64 },
+            Metric::Cosine => {
+                let chord = |distance: f64| (2.0 * distance.max(0.0)).sqrt();
+                (chord(radius - rounding) - rounding, chord(radius + rounding) + rounding)
+            }
+            Metric::HaversineKm => {
+                let half_angle = (radius / EARTH_RADIUS_KM / 2.0).min(std::f64::consts::FRAC_PI_2);
+                let chord = 2.0 * half_angle.sin();
+                (chord - 4.0 * sphere::ERROR, chord + 4.0 * sphere::ERROR)
+            }
+            _ => (radius - 1e-150, radius + 1e-150),
+        };
+        Band { sure: sure * self.scale, maybe: maybe * self.scale }
+    }
+
+    /// Widens a band for the distances that a kernel computes from a query of this `length`.
+    ///
+    /// Rounding moves a point by at most `2^-24` of its length, and a row inside the band is no
+    /// longer than the query plus the radius. The kernel's own error is relative.
+    #[inline(always)]
+    pub fn widen(&self, band: Band, length: f32) -> Band {
+        let moved = if self.norm == Norm::Count { 0.0 } else { length * 2.0 * f32::EPSILON };
+        let (slack, relative) = (f64::from(moved) + TINY, self.kernel_error());
+        let sure = (band.sure - slack).min(f64::from(CLAMP) / 1e3) / (1.0 + relative);
+        let maybe = (band.maybe + slack) * (1.0 + relative);
+        Band {
+            sure: if length < CLAMP / 10.0 && sure > TINY { sure } else { -1.0 },
+            maybe: if maybe < f64::from(CLAMP) * 1e3 { maybe } else { f64::INFINITY },
+        }
+    }
+
+    /// Twice the relative error of a float kernel, which leaves room for rounding the limits.
+    pub fn kernel_error(&self) -> f64 {
+        let first_order = (self.width + 8) as f64 * f64::from(f32::EPSILON);
+        first_order * (1.0 + first_order)
+    }
+}
+
+#[inline(always)]
+fn place<T: Float>(cells: &[T; LANES], factor: f64, [origin, scale]: &[[f64; LANES]; 2]) -> Lanes {
+    let mut point = [0.0; LANES];
+    for lane in 0..LANES {
+        let value = ((cells[lane].into() * factor - origin[lane]) * scale[lane]) as f32;
+        let value = if value < CLAMP { value } else { CLAMP };
+        point[lane] = if value > -CLAMP { value } else { -CLAMP };
+    }
+    Lanes::from_floats(point)
+}
+
+#[cold]
+fn padded<T: Float>(values: &[T], start: usize) -> [T; LANES] {
+    std::array::from_fn(|lane| values.get(start + lane).copied().unwrap_or(T::zeroed()))
+}
+
+/// 0 for a zero row.
+#[inline(always)]
+fn inverse_length<T: Float>(row: &[T]) -> f64 {
+    let (mut sums, (vectors, rest)) = ([0.0; LANES], row.as_chunks::<LANES>());
+    for cells in vectors {
+        for lane in 0..LANES {
+            sums[lane] += cells[lane].into() * cells[lane].into();
+        }
+    }
+    let mut square: f64 = rest.iter().map(|&cell| cell.into() * cell.into()).sum();
+    if !vectors.is_empty() {
+        square += sums.iter().sum::<f64>();
+    }
+    if square > 0.0 { 1.0 / square.sqrt() } else { 0.0 }
+}
+
+fn is_zero_row(rows: &Dense, row: usize) -> bool {
+    with_floats!(&rows.values, |values| values[rows.span(row)].iter().all(|&cell| cell == 0.0))
+}
+
+fn has_zero_row(rows: &Dense) -> bool {
+    let look = |mut range: std::ops::Range<usize>| range.any(|row| is_zero_row(rows, row));
+    pool::map(pool::ranges(0..rows.len, 1 << 14), look).contains(&true)
+}
+
+/// A middle that outliers do not move, and a scale that makes a typical point about 1 long.
+fn center_and_scale(metric: Metric, rows: &Dense, columns: usize) -> (Vec<f64>, f64) {
+    if metric == Metric::HaversineKm {
+        return (vec![0.0; columns], 1.0);
+    }
+    let read = |&row: &u32| {
+        with_floats!(&rows.values, |values| {
+            let cells = &values[rows.span(row as usize)];
+            let factor = if metric == Metric::Cosine { inverse_length(cells) } else { 1.0 };
+            cells.iter().map(|&cell| Into::<f64>::into(cell) * factor).collect::<Vec<_>>()
+        })
+    };
+    let drawn: Vec<_> = sample(rows.len, (rows.len / 128).clamp(7, 127)).iter().map(read).collect();
+    // The mean of the middle half is near the true mean, where points are shortest.
+    let middle = |column: usize| {
+        let mut values: Vec<_> = drawn.iter().map(|row| row[column]).collect();
+        values.sort_unstable_by(f64::total_cmp);
+        let inner = &values[values.len() / 4..values.len() - values.len() / 4];
+        inner[0] + inner.iter().map(|value| value - inner[0]).sum::<f64>() / inner.len() as f64
+    };
+    let origin: Vec<_> = (0..columns).map(middle).collect();
+    let extent =
+        |row: &Vec<f64>| row.iter().zip(&origin).fold(0.0, |e, (a, b)| (a - b).abs().max(e));
+    let mut extents: Vec<f64> = drawn.iter().map(extent).filter(|&extent| extent > 0.0).collect();
+    extents.sort_unstable_by(f64::total_cmp);
+    let typical = extents.get(extents.len() / 2).copied().unwrap_or(1.0);
+    (origin, if metric == Metric::Cosine { 1.0 } else { 1.0 / typical.max(1e-100) })
+}

@@ -1,0 +1,315 @@
+//! Chooses a dense search. Costs are rough counts of cycles with 16 lanes; they decide only speed.
+
+use super::cells::{self, Pivots};
+use super::lens::Lens;
+use super::norm::Norm;
+use super::points::{Points, TILE};
+use super::projection::Projection;
+use super::survey::{self, Doubts};
+use super::sweep::{Storage, Sweep};
+use super::tree::{self, Tree};
+use super::view::View;
+use super::{bytes, dense};
+use crate::metric::Metric;
+use crate::order::sample;
+use crate::rows::{Dense, Floats};
+use crate::search::choose::{Outlook, Planner};
+use crate::search::{Radii, Search};
+use crate::settings::Forced;
+use crate::simd::{LANES, Level};
+
+/// Past this many columns float32 sums have no useful error bound.
+const WIDEST: usize = 1 << 20;
+const PROJECTED_WIDTHS: [usize; 13] = [2, 4, 8, 16, 24, 32, 48, 64, 80, 96, 128, 192, 256];
+const SURVEYED_ROWS: usize = 17 * TILE;
+const FITTED_ROWS: usize = 4096;
+
+pub fn planner(metric: Metric, rows: &Dense, level: Level) -> Option<Box<dyn Planner>> {
+    // Python hands dense jaccard rows over as bits.
+    if metric == Metric::Jaccard || rows.width > WIDEST {
+        return None;
+    }
+    let lens = Lens::new(metric, rows, level);
+    Some(Box::new(DensePlanner { lens, query_cost: None, planned_for: 0 }))
+}
+
+struct DensePlanner {
+    lens: Lens,
+    /// What a query costs with the current search.
+    query_cost: Option<f64>,
+    /// The expected queries when the choice was last made.
+    planned_for: usize,
+}
+
+impl Planner for DensePlanner {
+    fn upgrade(&mut self, outlook: &Outlook) -> Option<Box<dyn Search>> {
+        let (rows, expected) = (dense(outlook.space.rows), outlook.expected_queries);
+        let job =
+            Job { lens: &self.lens, rows, outlook, len: rows.len as f64, queries: expected as f64 };
+        let scan = Layout { view: job.full_view(), storage: Storage::Nothing, doubts: 0.0 };
+        let is_first = self.query_cost.is_none();
+        let cost = *self.query_cost.get_or_insert_with(|| job.sweep_cost(&scan, 1.0));
+        let better = match outlook.settings.search {
+            Some(forced) if is_first => job.forced(forced),
+            None if expected >= 4 * self.planned_for => {
+                self.planned_for = expected;
+                job.best(cost).map(|(search, cost)| {
+                    self.query_cost = Some(cost);
+                    search
+                })
+            }
+            _ => None,
+        };
+        better.or_else(|| is_first.then(|| Box::new(Sweep::scan(scan.view, rows.len)) as _))
+    }
+}
+
+/// What the tiles of a sweep hold.
+struct Layout {
+    view: View,
+    storage: Storage,
+    /// The share of pairs that they leave in doubt.
+    doubts: f64,
+}
+
+struct Job<'a> {
+    lens: &'a Lens,
+    rows: &'a Dense<'a>,
+    outlook: &'a Outlook<'a>,
+    len: f64,
+    queries: f64,
+}
+
+impl Job<'_> {
+    /// A search whose building and use cost less than going on at `current` a query.
+    fn best(&self, current: f64) -> Option<(Box<dyn Search>, f64)> {
+        let mut to_beat = current * self.queries * 0.8;
+        if to_beat < self.embedding_cost(&self.full_view()) * 2.0 {
+            return None;
+        }
+        let layout = self.best_layout(to_beat);
+        let (view, width) = (&layout.view, layout.view.width());
+        let build = self.embedding_cost(view) + self.len * width as f64 / 4.0;
+        let (mut best, mut sweep) = (None, None);
+        let plain = self.sweep_cost(&layout, 1.0);
+        if layout.storage != Storage::Nothing && build + plain * self.queries < to_beat {
+            (to_beat, sweep) = (build + plain * self.queries, Some((None, plain)));
+        }
+        let tree_build = self.embedding_cost(view) + self.len * (12 + 8 * width) as f64;
+        if width <= tree::WIDEST
+            && self.len > 256.0
+            && tree_build * (1 + width / 4) as f64 * 1.5 < to_beat
+        {
+            let tree = Tree::build(view.clone(), self.rows);
+            let cost = self.tree_cost(&tree, &layout);
+            if cost * self.queries < to_beat {
+                (to_beat, sweep) = (cost * self.queries, None);
+                best = Some((Box::new(tree) as Box<dyn Search>, cost));
+            }
+        }
+        let pivot_count = cells::pivot_count(self.rows.len) as f64;
+        let cells_build =
+            2.0 * build + self.len * (60.0 + pivot_count * (pair_cost(&layout) + 0.2));
+        let trial = pivot_count * (cells::sample_size(self.rows.len) * (width + 16) / LANES) as f64;
+        let promising =
+            cells_build + self.sweep_cost(&layout, 0.0) * self.queries + 8.0 * trial < to_beat;
+        if let Some(radii) =
+            self.outlook.radii.filter(|_| promising && self.lens.norm != Norm::Count)
+        {
+            let pivots = Pivots::choose(view, self.rows);
+            let cost = self.sweep_cost(
+                &layout,
+                pivots.share_visited(self.lens.band(radii.outer).maybe as f32),
+            );
+            if cells_build + cost * self.queries < to_beat {
+                (best, sweep) = (None, Some((Some(pivots), cost)));
+            }
+        }
+        let build_sweep = |(pivots, cost): (Option<Pivots>, f64)| {
+            (
+                Box::new(Sweep::build(layout.view, self.rows, layout.storage, pivots.as_ref()))
+                    as _,
+                cost,
+            )
+        };
+        sweep.map(build_sweep).or(best)
+    }
+
+    /// Looks at bytes and at projections, as far as a job that would cost `stake` pays for it.
+    fn best_layout(&self, stake: f64) -> Layout {
+        let (width, full) = (self.lens.width, self.full_view());
+        let mut layouts =
+            vec![Layout { view: full.clone(), storage: self.float_storage(width), doubts: 0.0 }];
+        if !self.can_sketch() || width < 8 {
+            return layouts.remove(0);
+        }
+        let survey_cost = (SURVEYED_ROWS * TILE * (width + 32) / 8) as f64;
+        let Some(radii) = self
+            .outlook
+            .radii
+            .or_else(|| self.typical_radii(stake / 16.0))
+            .filter(|_| stake > 8.0 * survey_cost)
+        else {
+            return layouts.remove(0);
+        };
+        let drawn = sample(self.rows.len, SURVEYED_ROWS + FITTED_ROWS);
+        let surveyed = &drawn[..drawn.len().min(SURVEYED_ROWS)];
+        let doubts = survey::doubts(&full, self.rows, surveyed, &[width], radii)[0].bytes;
+        layouts.push(Layout { view: full, storage: Storage::Bytes, doubts });
+        let total = |layout: &Layout| {
+            self.embedding_cost(&layout.view) + self.sweep_cost(layout, 1.0) * self.queries
+        };
+        let stake = layouts.iter().map(total).fold(stake, f64::min);
+        let fitted =
+            &drawn[surveyed.len()..][..(drawn.len() - surveyed.len()).min(self.rows.len / 16)];
+        let affordable = |&count: &usize| {
+            let fit_cost = (fitted.len() / 2 + 4 * count) * count * width;
+            count * 3 <= width * 2 && count * 2 <= fitted.len() && fit_cost as f64 * 12.0 < stake
+        };
+        let widths: Vec<_> = PROJECTED_WIDTHS.into_iter().filter(affordable).collect();
+        if let Some(&widest) =
+            widths.last().filter(|_| self.outlook.radii.is_some() && width > tree::WIDEST)
+        {
+            let view = self.projected_view(fitted, widest);
+            for (&count, Doubts { floats, bytes }) in
+                widths.iter().zip(survey::doubts(&view, self.rows, surveyed, &widths, radii))
+            {
+                let projection = view.projection.clone().map(|all| all.keep_leading(count));
+                let view = View { lens: self.lens.clone(), projection };
+                layouts.push(Layout {
+                    view: view.clone(),
+                    storage: self.float_storage(count),
+                    doubts: floats,
+                });
+                layouts.push(Layout { view, storage: Storage::Bytes, doubts: bytes });
+            }
+            layouts.retain(|layout| {
+                layout.storage != Storage::Nothing || layout.view.projection.is_none()
+            });
+        }
+        layouts.into_iter().min_by(|a, b| total(a).total_cmp(&total(b))).expect("one was given")
+    }
+
+    /// For a nearest search, the distance at which a query finds its neighbour among some rows.
+    fn typical_radii(&self, budget: f64) -> Option<Radii> {
+        let (space, queries) = (self.outlook.space, self.outlook.queries);
+        let (rows, probes) = (sample(self.rows.len, 256), sample(queries.len(), 5));
+        if ((rows.len() * probes.len() * self.rows.width * 4) as f64) > budget {
+            return None;
+        }
+        let nearest = |&query: &u32| {
+            let distances =
+                rows.iter().map(|&row| space.distance(queries, query as usize, row as usize));
+            distances.filter(|&distance| distance > 0.0).fold(f64::INFINITY, f64::min)
+        };
+        let mut distances: Vec<_> = probes.iter().map(nearest).collect();
+        distances.sort_unstable_by(f64::total_cmp);
+        Some(Radii::single(distances[distances.len() / 2]))
+    }
+
+    fn forced(&self, forced: Forced) -> Option<Box<dyn Search>> {
+        let (rows, can_sketch) = (self.rows, self.can_sketch());
+        let view = match forced {
+            Forced::ProjectedSketch | Forced::ProjectedTree if can_sketch => {
+                let fitted = sample(rows.len, FITTED_ROWS);
+                self.projected_view(
+                    &fitted,
+                    self.lens.width.div_ceil(2).min(fitted.len()).min(tree::WIDEST),
+                )
+            }
+            _ => self.full_view(),
+        };
+        let cells = |storage: Storage| {
+            let pivots = (self.lens.norm != Norm::Count).then(|| Pivots::choose(&view, rows));
+            Sweep::build(view.clone(), rows, storage, pivots.as_ref())
+        };
+        Some(match forced {
+            Forced::Scan | Forced::Pairwise => return None,
+            Forced::Index | Forced::Tree | Forced::ProjectedTree
+                if view.width() <= tree::WIDEST =>
+            {
+                Box::new(Tree::build(view, rows))
+            }
+            Forced::Sketch | Forced::ProjectedSketch if can_sketch => {
+                Box::new(Sweep::build(view, rows, Storage::Bytes, None))
+            }
+            Forced::SketchCells if can_sketch => Box::new(cells(Storage::Bytes)),
+            _ => Box::new(cells(self.float_storage(view.width()))),
+        })
+    }
+
+    fn full_view(&self) -> View {
+        View { lens: self.lens.clone(), projection: None }
+    }
+
+    fn projected_view(&self, fitted: &[u32], count: usize) -> View {
+        let mut points = Points::new(self.lens.width, 0);
+        self.lens.embed(self.rows, fitted, false, &mut points);
+        View {
+            lens: self.lens.clone(),
+            projection: Some(Projection::fit(self.lens.level, points, count)),
+        }
+    }
+
+    fn can_sketch(&self) -> bool {
+        self.lens.norm == Norm::L2 && self.lens.width <= bytes::WIDEST
+    }
+
+    /// From 64 columns up, an index may take no more than about a third of the input.
+    fn float_storage(&self, width: usize) -> Storage {
+        let cell = if matches!(self.rows.values, Floats::F32(_)) { 4 } else { 8 };
+        let fits = self.rows.width < 64 || 4 * width * 4 <= cell * self.rows.width;
+        if fits { Storage::Floats } else { Storage::Nothing }
+    }
+
+    fn embedding_cost(&self, view: &View) -> f64 {
+        let projected = view.projection.as_ref().map_or(0, Projection::width);
+        self.len * (self.lens.width.div_ceil(LANES) * (16 + projected)) as f64
+    }
+
+    /// The cost of a query that visits a share of the tiles; under 1, it tests their balls too.
+    fn sweep_cost(&self, layout: &Layout, visited: f64) -> f64 {
+        let balls = if visited < 1.0 {
+            (layout.view.width() + 6) as f64 / (LANES * TILE) as f64
+        } else {
+            0.0
+        };
+        let unstored = if layout.storage == Storage::Nothing {
+            self.embedding_cost(&layout.view)
+        } else {
+            0.0
+        };
+        let crowding = if visited < 1.0 { 1.25 } else { 1.0 };
+        self.len * (balls + visited * crowding * pair_cost(layout))
+            + unstored / self.queries.min(256.0)
+            + self.doubt_cost(layout)
+    }
+
+    fn tree_cost(&self, tree: &Tree, layout: &Layout) -> f64 {
+        let width = layout.view.width() as f64;
+        let visits = match self.outlook.radii {
+            Some(radii) => tree.mean_visits(dense(self.outlook.queries), radii),
+            None => (1.8f64.powf(width) + 2.0).min(self.len / 40.0),
+        };
+        let doubts = if layout.view.projection.is_some() { self.doubt_cost(layout) } else { 0.0 };
+        visits * (40.0 + 14.0 * width) + doubts
+    }
+
+    /// A doubtful row is fetched once a pass, however many queries doubt it.
+    fn doubt_cost(&self, layout: &Layout) -> f64 {
+        let vectors = self.lens.width.div_ceil(LANES) as f64;
+        let fetches = 1.0 / (1.0 + layout.doubts * 1024.0);
+        self.len * layout.doubts * (60.0 + 3.0 * vectors + fetches * (100.0 + 24.0 * vectors))
+    }
+}
+
+/// The cost of one pair in a tile.
+fn pair_cost(layout: &Layout) -> f64 {
+    let (width, has_vnni) = (layout.view.width(), bytes::byte_rules(layout.view.lens.level).1 > 64);
+    let steps = match layout.storage {
+        Storage::Bytes => width.div_ceil(4) * if has_vnni { 1 } else { 2 } + 5,
+        _ if layout.view.lens.norm == Norm::L2 => width + 2,
+        _ => width * 3 / 2 + 2,
+    };
+    steps as f64 / LANES as f64
+}

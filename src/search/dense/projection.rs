@@ -1,0 +1,167 @@
+//! The leading principal components of the points. Their distance is a lower bound in `L2`.
+
+use super::norm::Norm;
+use super::points::{Column, Points, TILE, floats};
+use super::tile::{Estimates, FloatQueries};
+use crate::pool;
+use crate::simd::{LANES, Level, Simd, dispatch};
+
+const ITERATIONS: usize = 3;
+
+#[derive(Clone)]
+pub struct Projection {
+    level: Level,
+    axes: Points,
+    /// No distance grows by more than this factor. It is measured, so the axes need not be perfect.
+    stretch: f64,
+}
+
+impl Projection {
+    /// Finds `count` axes by orthogonal iteration on a `sample` of at least as many points.
+    pub fn fit(level: Level, mut sample: Points, count: usize) -> Self {
+        shorten_outliers(level, &mut sample);
+        let (by_point, by_coordinate) =
+            (sample.to_tiles(level), transposed(&sample).to_tiles(level));
+        let mut axes = sample.clone();
+        axes.resize(count);
+        let mut stretch = 0.0;
+        for iteration in 0..=ITERATIONS {
+            if iteration > 0 {
+                let loadings = multiply(level, &axes, &by_point, sample.count());
+                axes = multiply(level, &loadings, &by_coordinate, sample.width);
+            }
+            let exact = orthonormalize(level, &mut axes);
+            if iteration == ITERATIONS {
+                stretch = largest_stretch(level, &exact);
+            }
+        }
+        Self { level, axes, stretch }
+    }
+
+    pub fn width(&self) -> usize {
+        self.axes.count()
+    }
+
+    pub fn keep_leading(mut self, count: usize) -> Self {
+        self.axes.resize(count);
+        self
+    }
+
+    pub fn apply(&self, tile: &[Column], scratch: &mut Vec<Estimates>, out: &mut Vec<Column>) {
+        let axes =
+            FloatQueries { level: self.level, norm: Norm::Dot, points: &self.axes, reaches: None };
+        axes.estimate_all(tile, scratch);
+        out.clear();
+        out.extend(scratch.iter().map(|products| products.powers));
+    }
+
+    /// How far apart the images of two points can be, if the points are within `reach` and one is
+    /// `length` long. Each coordinate of an image errs by at most `width * 2^-24` of the length.
+    pub fn widen(&self, reach: f64, length: f32) -> f64 {
+        let each = (self.axes.width + 2) as f64 * f64::from(f32::EPSILON) * 0.6;
+        let moved = each * (self.width() as f64).sqrt() * (2.0 * f64::from(length) + reach);
+        self.stretch * (reach + moved)
+    }
+}
+
+/// Else a few far points would take all the axes.
+fn shorten_outliers(level: Level, sample: &mut Points) {
+    let length = |point| {
+        let vectors = sample.vectors(point);
+        dispatch!(level, |simd| Norm::Dot.between(simd, vectors, vectors).sqrt())
+    };
+    let lengths: Vec<f32> = (0..sample.count()).map(length).collect();
+    let mut sorted = lengths.clone();
+    sorted.sort_unstable_by(f32::total_cmp);
+    let longest = sorted[sorted.len() * 3 / 4];
+    for (point, length) in lengths.into_iter().enumerate() {
+        let factor = 1.0 / length.max(longest).max(1e-12);
+        sample.point_mut(point).iter_mut().for_each(|value| *value *= factor);
+    }
+}
+
+fn transposed(points: &Points) -> Points {
+    let mut turned = Points::new(points.count(), points.width);
+    for block in pool::ranges(0..points.count(), LANES) {
+        for coordinate in 0..points.width {
+            for point in block.clone() {
+                turned.point_mut(coordinate)[point] = points.point(point)[coordinate];
+            }
+        }
+    }
+    turned
+}
+
+/// The dot product of each of `points` with each of the `count` points in `tiles`.
+fn multiply(level: Level, points: &Points, tiles: &[Column], count: usize) -> Points {
+    let queries = FloatQueries { level, norm: Norm::Dot, points, reaches: None };
+    let blocks = pool::map(tiles.chunks(points.width), |tile| {
+        let mut block = Vec::new();
+        queries.estimate_all(tile, &mut block);
+        block
+    });
+    let mut products = Points::new(count, points.count());
+    for point in 0..points.count() {
+        for (cells, block) in products.point_mut(point).chunks_mut(TILE).zip(&blocks) {
+            cells.copy_from_slice(&floats(&block[point].powers)[..cells.len()]);
+        }
+    }
+    products
+}
+
+type Axis = Vec<[f64; LANES]>;
+
+/// Gram-Schmidt. An axis that depends on the earlier ones becomes zero. Also returns the axes
+/// exactly as they are stored, in float64.
+fn orthonormalize(level: Level, axes: &mut Points) -> Vec<Axis> {
+    let mut done: Vec<Axis> = Vec::new();
+    for at in 0..axes.count() {
+        pool::checkpoint();
+        let mut axis: Axis =
+            axes.vectors(at).iter().map(|lanes| lanes.floats().map(f64::from)).collect();
+        dispatch!(level, |simd| {
+            let before = dot(simd, &axis, &axis);
+            // The earlier axes are rounded, so one pass would leave a trace of each.
+            for earlier in done.iter().chain(&done) {
+                let share = dot(simd, &axis, earlier);
+                for (value, other) in axis.as_flattened_mut().iter_mut().zip(earlier.as_flattened())
+                {
+                    *value -= share * other;
+                }
+            }
+            let after = dot(simd, &axis, &axis);
+            let factor = if after > before * 1e-16 { 1.0 / after.sqrt() } else { 0.0 };
+            for (value, stored) in axis.as_flattened_mut().iter_mut().zip(axes.point_mut(at)) {
+                *stored = (*value * factor) as f32;
+                *value = f64::from(*stored);
+            }
+        });
+        done.push(axis);
+    }
+    done
+}
+
+/// Gershgorin's bound on the largest singular value.
+fn largest_stretch(level: Level, axes: &[Axis]) -> f64 {
+    let row_sum = |axis: &Axis| {
+        dispatch!(level, |simd| {
+            let mut sum = 0.0;
+            for other in axes {
+                sum += dot(simd, axis, other).abs();
+            }
+            sum
+        })
+    };
+    pool::map(axes, row_sum).into_iter().fold(1.0, f64::max).sqrt() * (1.0 + 1e-6)
+}
+
+#[inline(always)]
+fn dot<S: Simd>(_: S, a: &Axis, b: &Axis) -> f64 {
+    let mut sums = [0.0; LANES];
+    for (a, b) in a.iter().zip(b) {
+        for lane in 0..LANES {
+            sums[lane] += a[lane] * b[lane];
+        }
+    }
+    sums.iter().sum()
+}

@@ -1,0 +1,234 @@
+//! The search that takes the rows a tile at a time, and runs all its queries over each.
+//!
+//! With nothing stored, it is the plain scan. It can store byte or float tiles, and can hold the
+//! rows in cells, where a query skips each tile whose enclosing ball it does not reach.
+
+use std::ops::Range;
+
+use bytemuck::Zeroable;
+
+use super::cells::{NO_ROW, Pivots, enclose};
+use super::judge::{Judge, Limits, TileRows};
+use super::points::{Column, Points, TILE, first, floats_mut};
+use super::tile::{Estimates, FloatQueries, GROUP, within};
+use super::view::{Queries, Tiler, View, consecutive};
+use super::{bytes, dense};
+use crate::pool;
+use crate::row_set::ones;
+use crate::rows::Dense;
+use crate::search::{Collector, Search, Task};
+use crate::simd::{dispatch, prefetch, zeroed};
+
+/// The estimates of this many queries stay in the first-level cache.
+const BATCH: usize = 8 * GROUP;
+const MOST_QUERIES: usize = 2048;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Storage {
+    /// Float tiles are made from the rows in each pass.
+    Nothing,
+    Floats,
+    Bytes,
+}
+
+pub struct Sweep {
+    view: View,
+    storage: Storage,
+    len: usize,
+    /// The stored tiles, one after another.
+    tiles: Vec<Column>,
+    cells: Option<Cells>,
+}
+
+struct Cells {
+    rows: Vec<[u32; TILE]>,
+    /// For each 64 tiles, a float tile of their balls' centers and then a column of their radii.
+    balls: Vec<Column>,
+}
+
+impl Sweep {
+    pub fn scan(view: View, len: usize) -> Self {
+        Self { view, storage: Storage::Nothing, len, tiles: Vec::new(), cells: None }
+    }
+
+    pub fn build(view: View, rows: &Dense, storage: Storage, pivots: Option<&Pivots>) -> Self {
+        let arranged = pivots.map(|pivots| pivots.arrange(&view, rows, storage == Storage::Bytes));
+        let cells = arranged.map(|rows| Cells { rows, balls: Vec::new() });
+        let mut sweep = Self { storage, cells, ..Self::scan(view, rows.len) };
+        let (count, columns) = (sweep.tile_count(), sweep.stored_columns());
+        let mut tiles = zeroed(count * columns);
+        let mut free = &mut tiles[..];
+        let groups = pool::ranges(0..count, TILE).map(|group| {
+            let stored = free.split_off_mut(..group.len() * columns).expect("sized above");
+            (group, stored)
+        });
+        let balls = pool::map(groups, |(group, stored)| sweep.fill(rows, group, stored)).concat();
+        if let Some(cells) = &mut sweep.cells {
+            cells.balls = balls;
+        }
+        Self { tiles, ..sweep }
+    }
+
+    /// Stores a group of up to 64 tiles. Returns their balls, if there are cells.
+    fn fill(&self, rows: &Dense, group: Range<usize>, stored: &mut [Column]) -> Vec<Column> {
+        let (view, width, columns) = (&self.view, self.view.width(), self.stored_columns());
+        let (mut tiler, mut center) = (Tiler::new(view), Points::new(width, 1));
+        let mut balls = vec![Column::zeroed(); if self.cells.is_some() { width + 1 } else { 0 }];
+        for (lane, at) in group.enumerate() {
+            let (chosen, count) = self.rows_of(at);
+            let (tile, slot) =
+                (tiler.tile(rows, &chosen[..count]), &mut stored[lane * columns..][..columns]);
+            match self.storage {
+                Storage::Nothing => {}
+                Storage::Floats => slot.copy_from_slice(tile),
+                Storage::Bytes => bytes::encode(view.lens.level, tile, slot),
+            }
+            if self.cells.is_some() {
+                let radius = enclose(view, tile, count, &mut center);
+                for (column, &value) in
+                    balls.iter_mut().zip(center.point(0).iter().chain([&radius]))
+                {
+                    floats_mut(column)[lane] = value;
+                }
+            }
+        }
+        balls
+    }
+
+    fn tile_count(&self) -> usize {
+        self.cells.as_ref().map_or(self.len.div_ceil(TILE), |cells| cells.rows.len())
+    }
+
+    fn stored_columns(&self) -> usize {
+        match self.storage {
+            Storage::Nothing => 0,
+            Storage::Floats => self.view.width(),
+            Storage::Bytes => bytes::columns_for(self.view.width()),
+        }
+    }
+
+    fn stored(&self, tile: usize) -> &[Column] {
+        &self.tiles[tile * self.stored_columns()..][..self.stored_columns()]
+    }
+
+    /// The rows of a tile, and how many of them are real.
+    fn rows_of(&self, tile: usize) -> ([u32; TILE], usize) {
+        match &self.cells {
+            Some(Cells { rows, .. }) => {
+                (rows[tile], rows[tile].partition_point(|&row| row != NO_ROW))
+            }
+            None => (consecutive(tile * TILE), TILE.min(self.len - tile * TILE)),
+        }
+    }
+}
+
+impl Search for Sweep {
+    fn search(&self, task: &Task, out: &mut dyn Collector) {
+        let with_bytes = self.storage == Storage::Bytes;
+        let queries = Queries::new(&self.view, dense(task.queries), task.range.clone(), with_bytes);
+        let limits = Limits::new(&self.view, &queries, out.radii());
+        let (count, has_siblings) =
+            (self.tile_count(), task.queries.len() / task.range.len() >= 4 * pool::threads());
+        let worth_a_task = 20_000 / (self.view.width() * (task.range.len() + 16)) + 1;
+        let size = if has_siblings { count } else { pool::share(count, worth_a_task, count) };
+        let size = if self.cells.is_some() { size.next_multiple_of(TILE) } else { size };
+        let everyone = Vec::from_iter(0..task.range.len() as u32);
+        out.split(count.div_ceil(size), &|part, out| {
+            let mut pass = Pass {
+                sweep: self,
+                rows: dense(task.space.rows),
+                queries: &queries,
+                judge: Judge::new(task, &self.view, &queries, limits.clone(), out),
+                tiler: Tiler::new(&self.view),
+                estimates: Vec::with_capacity(BATCH),
+            };
+            let tiles = part * size..count.min((part + 1) * size);
+            match &self.cells {
+                Some(cells) => pass.visit_cells(cells, tiles, &everyone),
+                None => tiles.for_each(|tile| pass.visit(tile, &everyone)),
+            }
+        });
+    }
+
+    fn queries_per_task(&self, queries: usize) -> usize {
+        // Few rows are not worth splitting, so the queries are split instead.
+        if self.len <= 4096 {
+            return pool::share(queries, TILE, 256);
+        }
+        queries.div_ceil(queries.div_ceil(self.block_size()))
+    }
+
+    /// The queries should stay in the second-level cache, and be a small part of the memory used.
+    fn block_size(&self) -> usize {
+        let per_query = 256 * self.stored_columns().max(self.view.width() / 4) / TILE;
+        ((1 << 18) / per_query.max(1)).min(self.len / 16).clamp(256, MOST_QUERIES)
+    }
+}
+
+/// One thread's way through some tiles.
+struct Pass<'a> {
+    sweep: &'a Sweep,
+    rows: &'a Dense<'a>,
+    queries: &'a Queries,
+    judge: Judge<'a>,
+    tiler: Tiler<'a>,
+    estimates: Vec<Estimates>,
+}
+
+impl Pass<'_> {
+    fn visit(&mut self, at: usize, visitors: &[u32]) {
+        pool::checkpoint();
+        let (view, (rows, count)) = (&self.sweep.view, self.sweep.rows_of(at));
+        let tile = match self.sweep.storage {
+            Storage::Nothing => self.tiler.tile(self.rows, &rows[..count]),
+            Storage::Floats | Storage::Bytes => self.sweep.stored(at),
+        };
+        let errors = self.queries.bytes.as_ref().map(|_| bytes::errors(tile));
+        for chosen in visitors.chunks(BATCH) {
+            let reaches = &self.judge.limits.reaches;
+            match &self.queries.bytes {
+                Some(sketches) => sketches.estimate(tile, chosen, reaches, &mut self.estimates),
+                None => {
+                    FloatQueries { reaches: Some(reaches), ..view.probes(self.queries.in_view()) }
+                        .estimate(tile, chosen, &mut self.estimates)
+                }
+            }
+            dispatch!(view.lens.level, |simd| for Estimates { powers, query } in &self.estimates {
+                self.judge.judge(simd, *query, powers, TileRows { rows: &rows, count, errors });
+                self.judge.hand_over(*query);
+            });
+        }
+        self.judge.resolve(&rows);
+    }
+
+    fn visit_cells(&mut self, cells: &Cells, tiles: Range<usize>, everyone: &[u32]) {
+        let (view, width) = (&self.sweep.view, self.sweep.view.width());
+        let mut visitors: [Vec<u32>; TILE] = std::array::from_fn(|_| Vec::new());
+        for group in pool::ranges(tiles, TILE) {
+            let balls = &cells.balls[group.start / TILE * (width + 1)..][..=width];
+            let (centers, radii) = (&balls[..width], Some((1.0, &balls[width])));
+            for chosen in everyone.chunks(BATCH) {
+                view.probes(self.queries.in_view()).estimate(centers, chosen, &mut self.estimates);
+                dispatch!(
+                    view.lens.level,
+                    |simd| for Estimates { powers, query } in &self.estimates {
+                        let reach = self.judge.limits.reaches[*query];
+                        let reached = within(simd, view.lens.norm, powers, reach, radii);
+                        for lane in ones(reached & first(group.len())) {
+                            visitors[lane].push(*query as u32);
+                        }
+                    }
+                );
+            }
+            for (lane, tile) in group.clone().enumerate() {
+                if tile + 1 < group.end && !visitors[lane + 1].is_empty() {
+                    prefetch(self.sweep.stored(tile + 1));
+                }
+                if !visitors[lane].is_empty() {
+                    self.visit(tile, &visitors[lane]);
+                    visitors[lane].clear();
+                }
+            }
+        }
+    }
+}

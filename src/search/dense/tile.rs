@@ -1,0 +1,152 @@
+//! The kernel that estimates the distances from some queries to every point of a float tile.
+
+use bytemuck::Zeroable;
+
+use super::norm::{Norm, with_norm};
+use super::points::{Column, Points, STRIPS};
+use crate::simd::{Level, Simd, dispatch};
+
+/// The queries that share each load of a tile. With four strips their sums fill 24 registers.
+pub const GROUP: usize = 6;
+
+/// The powers of the distances from one query to a tile's points.
+#[derive(Clone, Copy)]
+pub struct Estimates {
+    pub powers: Column,
+    pub query: usize,
+}
+
+/// Accumulates `$step` over a tile for `$queries` (`Q` slices as long as the tile), as
+/// `[[sum; STRIPS]; Q]`. Float tiles and byte tiles share this loop.
+macro_rules! accumulate {
+    ($S:ty, $tile:expr, $queries:expr, $initial:expr, |$sum:ident, $lanes:ident, $value:ident| $step:expr) => {{
+        let (tile, mut queries, initial) = ($tile, $queries, $initial);
+        for query in &mut queries {
+            *query = &query[..tile.len()];
+        }
+        let mut sums = [[initial[0]; STRIPS]; Q];
+        let at_once = if <$S>::WIDE || Q == 1 { STRIPS } else { 1 };
+        for round in 0..STRIPS / at_once {
+            let mut live = sums;
+            for slot in 0..Q {
+                live[slot] = [initial[slot]; STRIPS];
+            }
+            for (at, column) in tile.iter().enumerate() {
+                for slot in 0..Q {
+                    for strip in 0..at_once {
+                        let ($sum, $value) = (live[slot][strip], queries[slot][at]);
+                        let $lanes = &column[round * at_once + strip];
+                        live[slot][strip] = $step;
+                    }
+                }
+            }
+            for slot in 0..Q {
+                for strip in 0..at_once {
+                    sums[slot][round * at_once + strip] = live[slot][strip];
+                }
+            }
+        }
+        sums
+    }};
+}
+pub(super) use accumulate;
+
+/// Queries for a float tile.
+#[derive(Clone, Copy)]
+pub struct FloatQueries<'a> {
+    pub level: Level,
+    pub norm: Norm,
+    pub points: &'a Points,
+    /// For each query, the distance past which it wants nothing. `None` wants everything.
+    pub reaches: Option<&'a [f32]>,
+}
+
+impl FloatQueries<'_> {
+    /// Replaces `out` with the estimates of those `chosen` queries that reach a point of `tile`.
+    /// Each power is within a relative `(width + 3) * 2^-24` of the exact one.
+    pub fn estimate(self, tile: &[Column], chosen: &[u32], out: &mut Vec<Estimates>) {
+        out.clear();
+        let (groups, rest) = chosen.as_chunks::<GROUP>();
+        with_norm!(self.norm, |NORM| dispatch!(self.level, |simd| {
+            for group in groups {
+                self.estimate_group(simd, NORM, tile, group, out);
+            }
+            for &query in rest {
+                self.estimate_group(simd, NORM, tile, &[query], out);
+            }
+        }));
+    }
+
+    #[inline(always)]
+    fn estimate_group<S: Simd, const Q: usize>(
+        self,
+        simd: S,
+        norm: Norm,
+        tile: &[Column],
+        group: &[u32; Q],
+        out: &mut Vec<Estimates>,
+    ) {
+        let mut queries: [&[f32]; Q] = [&[]; Q];
+        for slot in 0..Q {
+            queries[slot] = self.points.point(group[slot] as usize);
+        }
+        let sums = accumulate!(S, tile, queries, [simd.splat(0.0); Q], |sum, lanes, value| {
+            norm.step(simd, sum, simd.load(lanes.floats()), simd.splat(value))
+        });
+        let mut wanted = u32::MAX;
+        if let Some(reaches) = self.reaches {
+            wanted = 0;
+            for slot in 0..Q {
+                let [a, b, c, d] = sums[slot];
+                let least = simd.min(simd.min(a, b), simd.min(c, d));
+                let reach = simd.splat(norm.power(reaches[group[slot] as usize]));
+                wanted |= u32::from(simd.at_most(least, reach) != 0) << slot;
+            }
+        }
+        if wanted != 0 {
+            for slot in crate::row_set::ones(u64::from(wanted) % (1 << Q)) {
+                out.push(Estimates {
+                    powers: to_column(simd, sums[slot]),
+                    query: group[slot] as usize,
+                });
+            }
+        }
+    }
+
+    /// The estimates of every query, in order.
+    pub fn estimate_all(self, tile: &[Column], out: &mut Vec<Estimates>) {
+        self.estimate(tile, &Vec::from_iter(0..self.points.count() as u32), out);
+    }
+}
+
+#[inline(always)]
+pub fn to_column<S: Simd>(simd: S, strips: [S::Floats; STRIPS]) -> Column {
+    let mut column = Column::zeroed();
+    for (lanes, strip) in column.iter_mut().zip(strips) {
+        lanes.0 = bytemuck::cast(simd.store(strip));
+    }
+    column
+}
+
+/// The points whose distance is at most `limit + sign * errors`.
+#[inline(always)]
+pub fn within<S: Simd>(
+    simd: S,
+    norm: Norm,
+    powers: &Column,
+    limit: f32,
+    errors: Option<(f32, &Column)>,
+) -> u64 {
+    let mut mask = 0;
+    for strip in 0..STRIPS {
+        let bar = match errors {
+            None => simd.splat(norm.power(limit)),
+            Some((sign, errors)) => {
+                let errors = simd.load(errors[strip].floats());
+                norm.powers(simd, simd.mul_add(simd.splat(sign), errors, simd.splat(limit)))
+            }
+        };
+        mask |= u64::from(simd.at_most(simd.load(powers[strip].floats()), bar)) << (16 * strip);
+    }
+    mask
+}

@@ -1,0 +1,187 @@
+//! A k-d tree for few coordinates. A node tests the boxes of up to 16 children at once, and a leaf
+//! is one tile.
+
+use super::dense;
+use super::judge::{Judge, Limits, TileRows};
+use super::norm::{Norm, with_norm};
+use super::points::{STRIPS, TILE};
+use super::tile::to_column;
+use super::tree_build::{build, lanes_under};
+use super::view::{Queries, View};
+use crate::pool;
+use crate::row_set::ones;
+use crate::rows::Dense;
+use crate::search::{Collector, Radii, Search, Task};
+use crate::simd::{LANES, Lanes, Simd, dispatch, prefetch, window};
+
+pub const WIDEST: usize = 12;
+
+pub struct Node {
+    /// For each axis, the low and the high ends of the children's boxes.
+    pub boxes: Box<[[Lanes; 2]]>,
+    pub children: Box<[Child]>,
+}
+
+pub enum Child {
+    Node(Node),
+    Leaf { start: usize, len: usize },
+}
+
+pub struct Tree {
+    view: View,
+    root: Child,
+    blocks: Vec<u32>,
+}
+
+/// Subtrees to visit, each with the power of the distance to its box.
+type Stack<'a> = Vec<(f32, &'a Child)>;
+
+impl Tree {
+    pub fn build(view: View, rows: &Dense) -> Self {
+        let (root, blocks) = build(&view, rows);
+        Self { view, root: Child::Node(root), blocks }
+    }
+
+    /// The mean number of nodes and leaves that the first of `queries` visit.
+    pub fn mean_visits(&self, queries: &Dense, radii: Radii) -> f64 {
+        let count = queries.len.min(TILE);
+        let queries = Queries::new(&self.view, queries, 0..count, false);
+        let (limits, norm) = (Limits::new(&self.view, &queries, Some(radii)), self.view.lens.norm);
+        let mut visits = 0;
+        dispatch!(self.view.lens.level, |simd| for (query, &reach) in
+            limits.reaches.iter().enumerate()
+        {
+            let mut stack = vec![(0.0, &self.root)];
+            while let Some((_, child)) = stack.pop() {
+                visits += 1;
+                if let Child::Node(node) = child {
+                    open(simd, norm, node, queries.in_view().point(query), reach, &mut stack);
+                }
+            }
+        });
+        f64::from(visits) / count as f64
+    }
+
+    #[inline(always)]
+    fn descend<'a, S: Simd>(
+        &'a self,
+        simd: S,
+        norm: Norm,
+        (query, point): (usize, &[f32]),
+        stack: &mut Stack<'a>,
+        judge: &mut Judge,
+    ) {
+        stack.push((0.0, &self.root));
+        while let Some((power, child)) = stack.pop() {
+            let reach = judge.limits.reaches[query];
+            match *child {
+                _ if power > norm.power(reach) => {}
+                Child::Node(ref node) => {
+                    let first = stack.len();
+                    open(simd, norm, node, point, reach, stack);
+                    if judge.seeks_nearest() {
+                        move_nearest_to_top(&mut stack[first..]);
+                    } else {
+                        stack[first..].iter().for_each(|&(_, child)| self.prefetch(child));
+                    }
+                }
+                Child::Leaf { start, len } => {
+                    let mut sums = [simd.splat(0.0); STRIPS];
+                    for (axis, &value) in point.iter().enumerate() {
+                        let column: &[f32] =
+                            bytemuck::cast_slice(&self.blocks[start + axis * len..][..TILE]);
+                        for (strip, sum) in sums.iter_mut().enumerate() {
+                            *sum = norm.step(
+                                simd,
+                                *sum,
+                                simd.load(window(column, strip * LANES)),
+                                simd.splat(value),
+                            );
+                        }
+                    }
+                    let rows =
+                        self.blocks[start + point.len() * len..].first_chunk().expect("padded");
+                    judge.judge(
+                        simd,
+                        query,
+                        &to_column(simd, sums),
+                        TileRows { rows, count: len, errors: None },
+                    );
+                    judge.resolve(rows);
+                }
+            }
+        }
+        judge.hand_over(query);
+    }
+
+    #[inline(always)]
+    fn prefetch(&self, child: &Child) {
+        match *child {
+            Child::Node(ref node) => {
+                prefetch(node.boxes.as_flattened());
+                prefetch(&node.children);
+            }
+            Child::Leaf { start, len } => {
+                prefetch(&self.blocks[start..][..len * (self.view.width() + 1)])
+            }
+        }
+    }
+}
+
+/// Pushes the children whose boxes are within `reach` of `point`.
+#[inline(always)]
+fn open<'a, S: Simd>(
+    simd: S,
+    norm: Norm,
+    node: &'a Node,
+    point: &[f32],
+    reach: f32,
+    stack: &mut Stack<'a>,
+) {
+    let mut sum = simd.splat(0.0);
+    for ([low, high], &value) in node.boxes.iter().zip(point) {
+        let value = simd.splat(value);
+        let nearest = simd.min(simd.max(value, simd.load(low.floats())), simd.load(high.floats()));
+        sum = norm.step(simd, sum, nearest, value);
+    }
+    let reached =
+        simd.at_most(sum, simd.splat(norm.power(reach))) & lanes_under(node.children.len());
+    let powers = simd.store(sum);
+    for lane in ones(reached.into()) {
+        stack.push((powers[lane % LANES], &node.children[lane]));
+    }
+}
+
+#[inline(always)]
+fn move_nearest_to_top(pushed: &mut [(f32, &Child)]) {
+    let keyed =
+        pushed.iter().enumerate().map(|(at, entry)| u64::from(entry.0.to_bits()) << 32 | at as u64);
+    if let Some(nearest) = keyed.min() {
+        pushed.swap(nearest as u32 as usize, pushed.len() - 1);
+    }
+}
+
+impl Search for Tree {
+    fn search(&self, task: &Task, out: &mut dyn Collector) {
+        let queries = Queries::new(&self.view, dense(task.queries), task.range.clone(), false);
+        let limits = Limits::new(&self.view, &queries, out.radii());
+        let (mut judge, mut stack) =
+            (Judge::new(task, &self.view, &queries, limits, out), Vec::new());
+        with_norm!(self.view.lens.norm, |NORM| dispatch!(self.view.lens.level, |simd| {
+            for query in 0..task.range.len() {
+                pool::checkpoint();
+                self.descend(
+                    simd,
+                    NORM,
+                    (query, queries.in_view().point(query)),
+                    &mut stack,
+                    &mut judge,
+                );
+            }
+        }));
+    }
+
+    fn queries_per_task(&self, queries: usize) -> usize {
+        pool::share(queries, 16, 256)
+    }
+}

@@ -1,0 +1,120 @@
+//! The coordinates that an index holds: the lens's own, or their leading principal components.
+
+use std::ops::Range;
+
+use bytemuck::Zeroable;
+
+use super::bytes::ByteQueries;
+use super::lens::Lens;
+use super::points::{Column, Points, TILE};
+use super::projection::Projection;
+use super::tile::{Estimates, FloatQueries};
+use crate::pool;
+use crate::rows::Dense;
+use crate::simd::dispatch;
+
+#[derive(Clone)]
+pub struct View {
+    pub lens: Lens,
+    pub projection: Option<Projection>,
+}
+
+impl View {
+    pub fn width(&self) -> usize {
+        self.projection.as_ref().map_or(self.lens.width, Projection::width)
+    }
+
+    /// Some points in this view's coordinates, as queries that want every distance.
+    pub fn probes<'a>(&self, points: &'a Points) -> FloatQueries<'a> {
+        FloatQueries { level: self.lens.level, norm: self.lens.norm, points, reaches: None }
+    }
+}
+
+/// Makes float tiles, and keeps its buffers between them.
+pub struct Tiler<'a> {
+    view: &'a View,
+    points: Points,
+    tile: Vec<Column>,
+    products: Vec<Estimates>,
+    projected: Vec<Column>,
+}
+
+impl<'a> Tiler<'a> {
+    pub fn new(view: &'a View) -> Self {
+        let (points, tile) = (Points::new(view.lens.width, 0), Vec::new());
+        Self { view, points, tile, products: Vec::new(), projected: Vec::new() }
+    }
+
+    /// The tile of up to 64 rows. If there are fewer, the last is repeated.
+    pub fn tile(&mut self, rows: &Dense, chosen: &[u32]) -> &[Column] {
+        pool::checkpoint();
+        self.view.lens.embed(rows, chosen, false, &mut self.points);
+        self.tile_of_points()
+    }
+
+    fn tile_of_points(&mut self) -> &[Column] {
+        self.tile.resize(self.points.width, Column::zeroed());
+        self.points.to_tile(self.view.lens.level, 0, &mut self.tile);
+        let Some(projection) = &self.view.projection else { return &self.tile };
+        projection.apply(&self.tile, &mut self.products, &mut self.projected);
+        &self.projected
+    }
+}
+
+/// The row numbers of the tile that starts at `start`, when rows are in their own order.
+pub fn consecutive(start: usize) -> [u32; TILE] {
+    std::array::from_fn(|lane| (start + lane) as u32)
+}
+
+/// A task's queries, in each form that its search needs. They are numbered from 0.
+pub struct Queries {
+    pub points: Points,
+    /// Infinite for a query whose point cannot be trusted.
+    pub lengths: Vec<f32>,
+    projected: Option<Points>,
+    pub bytes: Option<ByteQueries>,
+}
+
+impl Queries {
+    pub fn new(view: &View, queries: &Dense, range: Range<usize>, with_bytes: bool) -> Self {
+        let make = |part: Range<usize>| Self::of_one_tile(view, queries, part, with_bytes);
+        let parts = pool::ranges(range, TILE);
+        let parts =
+            if view.lens.width > TILE { pool::map(parts, make) } else { parts.map(make).collect() };
+        parts.into_iter().reduce(Self::joined).expect("a task has a query")
+    }
+
+    fn of_one_tile(view: &View, queries: &Dense, range: Range<usize>, with_bytes: bool) -> Self {
+        let (lens, count, mut tiler) = (&view.lens, range.len(), Tiler::new(view));
+        lens.embed(queries, &consecutive(range.start)[..count], true, &mut tiler.points);
+        let (origin, mut lengths) = (Points::new(lens.width, 1), vec![f32::INFINITY; count]);
+        dispatch!(lens.level, |simd| for (at, length) in lengths.iter_mut().enumerate() {
+            if lens.can_place(queries, range.start + at) {
+                let power = lens.norm.between(simd, tiler.points.vectors(at), origin.vectors(0));
+                *length = lens.norm.root(power) * (1.0 + lens.kernel_error() as f32);
+            }
+        });
+        let (mut projected, mut bytes) = (None, None);
+        if with_bytes || view.projection.is_some() {
+            let tile = tiler.tile_of_points();
+            projected = view.projection.as_ref().map(|_| Points::from_tile(tile, count));
+            bytes = with_bytes.then(|| ByteQueries::new(lens.level, tile, count));
+        }
+        Self { points: tiler.points, lengths, projected, bytes }
+    }
+
+    fn joined(mut self, mut more: Self) -> Self {
+        self.points.lanes.append(&mut more.points.lanes);
+        self.lengths.append(&mut more.lengths);
+        if let Some((all, more)) = self.projected.as_mut().zip(more.projected.as_mut()) {
+            all.lanes.append(&mut more.lanes);
+        }
+        self.bytes = self.bytes.zip(more.bytes).map(|(all, more)| all.joined(more));
+        self
+    }
+
+    /// The points in the view's coordinates.
+    pub fn in_view(&self) -> &Points {
+        self.projected.as_ref().unwrap_or(&self.points)
+    }
+}
