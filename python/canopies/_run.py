@@ -139,8 +139,9 @@ def _prepare(
 ) -> tuple[_core.Space, _core.Space | None, Options]:
     (loose, tight), threads = metrics, check_n_jobs(n_jobs)
     if tight is None and (t1 is None or t2 is None):
-        from ._suggest import complete
+        from ._suggest import check_given, complete
 
+        t1, t2 = check_given(t1, t2, loose)
         space = as_space(data, loose, threads)
         return space, None, options.at(*complete(space, loose, options, t1, t2))
     if tight is None:

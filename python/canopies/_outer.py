@@ -1,0 +1,99 @@
+"""Choosing t1, once the centers are known."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ._centers import Centers
+from ._types import Distances, Indices
+
+# The most distances to hold at once.
+TABLE_SIZE = 1 << 21
+
+
+class Cut(NamedTuple):
+    """The largest distance that is let in, the smallest that is not, and the weight let in."""
+
+    inside: float
+    outside: float
+    weight: float
+
+
+def cut(distances: Distances, weights: Distances, wanted: float) -> Cut:
+    """The cut that lets in a weight nearest to `wanted`. Ties stay on one side."""
+    order = np.argsort(distances, kind="stable")
+    ascending = np.concatenate([[0.0], distances[order], [math.inf]])
+    totals = np.concatenate([[0.0], np.cumsum(weights[order])])
+    gaps = np.flatnonzero(ascending[:-1] < ascending[1:])
+    at = gaps[np.argmin(np.abs(totals[gaps] - wanted))]
+    return Cut(float(ascending[at]), float(ascending[at + 1]), float(totals[at]))
+
+
+def t1_for_memberships(centers: Centers, target: float, n_probes: int) -> tuple[float, float]:
+    """The t1 at which a row is in `target` canopies on average, and the average reached."""
+    survey, count = centers.survey, 2 * math.ceil(min(target, len(centers.rows))) + 2
+    rows = survey.probes(min(n_probes, max(100, TABLE_SIZE // count)))
+    n_probes = len(rows)
+    settled_distances, settled_weights = np.empty(0), np.empty(0)
+    while True:
+        canopies, distances = centers.nearest(rows, count)
+        horizon = distances[:, -1].copy()
+        weights = centers.weights[canopies] * (canopies <= centers.last_canopies(rows)[:, None])
+        # A row that is in no core yet will be in a later one.
+        homeless = ~survey.is_inside(distances[:, 0], centers.t2)
+        distances[homeless, 0], weights[homeless, 0] = 0, 1
+        best = cut(
+            np.append(settled_distances, distances),
+            np.append(settled_weights, weights),
+            target * n_probes,
+        )
+        # Rows in the thick of the data are in many canopies, and need a longer list.
+        short = horizon < best.outside
+        if canopies.shape[1] == len(centers.rows) or not short.any():
+            return _threshold(centers, best), best.weight / n_probes
+        settled_distances = np.append(settled_distances, distances[~short])
+        settled_weights = np.append(settled_weights, weights[~short])
+        rows, count = rows[short], 4 * count
+
+
+def t1_for_recall(centers: Centers, target: float, n_probes: int) -> tuple[float, float]:
+    """The t1 at which `target` of the neighbours share a canopy, and the share reached."""
+    first, second = centers.survey.neighbor_pairs(n_probes)
+    if not len(first):
+        return centers.t2, target
+    # For each pair: the least radius known to join it, and how far its search has looked.
+    needed, horizon = np.full(len(first), math.inf), np.zeros(len(first))
+    pending = np.arange(len(first))
+    count = len(centers.rows) if centers.survey.metric.function else 4
+    while len(pending):
+        for part in np.array_split(pending, 1 + len(pending) * count // TABLE_SIZE):
+            needed[part], horizon[part] = _joining_radii(centers, first[part], second[part], count)
+        best = cut(needed, np.ones(len(needed)), target * len(needed))
+        pending, count = np.flatnonzero(horizon < np.minimum(needed, best.outside)), 4 * count
+    return _threshold(centers, best), best.weight / len(needed)
+
+
+def _joining_radii(
+    centers: Centers, first: Indices, second: Indices, count: int
+) -> tuple[Distances, Distances]:
+    """The least radius at which a center near `first` holds both rows, and the farthest tried."""
+    rows, at = np.unique(np.append(first, second), return_inverse=True)
+    if count >= len(centers.rows):
+        table = centers.distances(np.tile(np.arange(len(centers.rows)), (len(rows), 1)), rows)
+        canopies, horizon = np.arange(len(centers.rows)), np.full(len(first), math.inf)
+        radii = np.maximum(table[at[: len(first)]], table[at[len(first) :]])
+    else:
+        rows, at = np.unique(first, return_inverse=True)
+        canopies, near = (table[at, :count] for table in centers.nearest(rows, count))
+        radii, horizon = np.maximum(near, centers.distances(canopies, second)), near[:, -1]
+    last = np.minimum(centers.last_canopies(first), centers.last_canopies(second))
+    return np.where(canopies <= last[:, None], radii, math.inf).min(axis=1), horizon
+
+
+def _threshold(centers: Centers, best: Cut) -> float:
+    if best.inside == 0 or centers.survey.is_inside(best.inside, centers.t2):
+        return centers.t2
+    return max(centers.t2, centers.survey.between(best.inside, best.outside))

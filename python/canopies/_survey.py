@@ -1,0 +1,90 @@
+"""Samples of the data, and trial runs on them.
+
+Sample sizes depend on the number of rows and the metric alone, never on a clock or a container, so
+that a chosen threshold is as repeatable as a run.
+"""
+
+from __future__ import annotations
+
+import math
+from functools import cached_property
+
+import numpy as np
+
+from . import _core
+from ._arguments import Metric, Options
+from ._types import Array, Distances, Indices
+
+NEIGHBORS = 10
+
+
+class Survey:
+    """Rows, and the rules of the run that is planned on them."""
+
+    def __init__(self, space: _core.Space, metric: Metric, options: Options) -> None:
+        self.space, self.metric, self.n_rows = space, metric, len(space)
+        self.options = options._replace(distances=False)
+        _core.Stream(space, None, options)  # Refuses a bad order before any work.
+        # One distance can take a millisecond, so small samples are not padded.
+        self.is_costly = metric.function is not None or metric.name == "levenshtein"
+        self._prefix = space
+
+    @cached_property
+    def shuffled(self) -> Indices:
+        """In a random order this is the run's own, so a trial finds the run's first centers."""
+        return _core.draw_order(self.n_rows, self.options.seed or 0)
+
+    def probes(self, count: int) -> Indices:
+        """Random rows, from the end that trials reach last."""
+        return self.shuffled[max(0, self.n_rows - count) :]
+
+    def run(self, t1: float, t2: float) -> _core.Memberships:
+        return _store(self.space, self.options.at(t1, t2))
+
+    def cores(self, t2: float, size: int) -> _core.Memberships:
+        """A run that keeps only cores: on the first `size` shuffled rows, or else the real one."""
+        options = self.options.at(t2, t2)._replace(remaining=True)
+        if size >= self.n_rows:
+            return _store(self.space, options)
+        if len(self._prefix) != size:
+            self._prefix = self.space.take(self.shuffled[:size])
+        return _store(self._prefix, options._replace(seed=None, permutation=None))
+
+    @cached_property
+    def distances(self) -> Distances:
+        """The distances of random pairs, ascending."""
+        return self.distances_among(self.shuffled)
+
+    def distances_among(self, rows: Indices) -> Distances:
+        wanted = int(min(100, self.n_rows / 8) * math.sqrt(self.n_rows))
+        count = min(max(wanted, 100 if self.is_costly else 1500), math.comb(len(rows), 2))
+        # Each lap pairs a row with one that is a step further on, so that no pair comes twice.
+        lap, at = np.divmod(np.arange(count, dtype=np.int64), max(1, len(rows)))
+        return np.sort(self.space.paired(rows[at], rows[(at + lap + 1) % max(1, len(rows))]))
+
+    def neighbor_pairs(self, count: int) -> tuple[Indices, Indices]:
+        """Each of `count` random rows, beside each of its nearest neighbours."""
+        rows, each = self.probes(count), min(NEIGHBORS + 1, self.n_rows)
+        if each < 2:
+            return rows[:0], rows[:0]
+        found = self.space.nearest(self.space.take(rows), each)[0].reshape(-1, each)
+        others = found != rows[:, None]
+        others[others.all(axis=1), -1] = False  # Equal rows can crowd a row out of its own list.
+        return np.repeat(rows, each - 1), found[others]
+
+    def is_inside(self, distances: Distances | float, threshold: float) -> Array:
+        compare = np.less_equal if self.options.inclusive else np.less
+        return np.asarray(compare(distances, threshold))
+
+    def between(self, inside: float, outside: float) -> float:
+        """A positive threshold that parts two distances, with few digits so that it can be typed."""
+        top = outside if outside < math.inf else min(2 * inside or 2.0, self.metric.largest)
+        for digits in range(1, 18):
+            threshold = float(f"{(inside + top) / 2:.{digits}g}")
+            if inside < threshold < top:
+                return max(threshold, _core.SMALLEST)
+        return max(inside if self.options.inclusive else outside, _core.SMALLEST)
+
+
+def _store(space: _core.Space, options: Options) -> _core.Memberships:
+    return _core.Stream(space, None, options)._store(lambda rows_done: None)
