@@ -1,0 +1,55 @@
+"""Record linkage: candidate pairs across two tables."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from . import _core
+from ._arguments import check_metric, check_n_jobs, check_options, check_thresholds
+from ._input import as_spaces
+from ._pairs import BATCH_SIZE, check_batch_size
+from ._types import Indices, MetricLike, OrderLike
+
+
+def link(
+    left: Any,
+    right: Any,
+    t1: float,
+    t2: float = 0,
+    *,
+    metric: MetricLike = "euclidean",
+    order: OrderLike = "random",
+    seed: int | None = 0,
+    inclusive: bool = False,
+    batch_size: int = BATCH_SIZE,
+    n_jobs: int | None = -1,
+) -> Iterator[tuple[Indices, Indices]]:
+    """Find the candidate matches between two tables, lazily. The arguments are checked at once.
+
+    Centers come from `left`. Each left row is paired with the right rows within `t1` of the center
+    of its core.
+
+    Parameters
+    ----------
+    left, right
+        Rows of one kind, as `stream` takes them. Text must be vectorised with one vocabulary.
+    t1 : float
+        The radius within which right rows are paired.
+    t2 : float
+        The radius of the cores. At 0 every left row is its own center, which gives exactly the
+        pairs within `t1` of each other, sorted. That is the best choice for one-to-one matching.
+    metric, order, seed, inclusive, n_jobs
+        As in `stream`. `order` and `seed` draw the rows of `left`, and matter only if ``t2 > 0``.
+    batch_size : int
+        The most pairs in a batch. The first batches are smaller, and none is empty.
+
+    Returns
+    -------
+    iterator of (i, j)
+        Two int64 arrays of row numbers: `i` in `left`, `j` in `right`. No pair comes twice.
+    """
+    checked, size = check_metric(metric), check_batch_size(batch_size)
+    options = check_options(order, seed, "all", inclusive).at(*check_thresholds(t1, t2, checked))
+    lefts, rights = as_spaces({"left": left, "right": right}, checked, check_n_jobs(n_jobs))
+    return _core.Link(lefts, rights, options, size)

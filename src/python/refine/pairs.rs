@@ -1,0 +1,88 @@
+//! The pairs of a result, and what is built on them.
+
+use numpy::{PyArray1, PyReadonlyArray1};
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+
+use super::{Batch, batch};
+use crate::python::memberships::PyMemberships;
+use crate::python::turns::Turns;
+use crate::python::{Float64s, Int64s, Place, int64s};
+use crate::refine::linkage::{Linkage, Rule, agglomerate};
+use crate::refine::pairs::Pairs;
+use crate::settings::Settings;
+
+/// An iterator of batches ``(i, j)`` of the rows that share a canopy.
+#[pyclass(frozen, name = "Pairs", module = "canopies._core")]
+pub struct PyPairs {
+    pairs: Pairs,
+    batch_size: u64,
+    threads: usize,
+    handed_out: Turns<u64>,
+}
+
+#[pymethods]
+impl PyPairs {
+    #[new]
+    fn new(
+        py: Python,
+        memberships: &PyMemberships,
+        batch_size: u64,
+        threads: usize,
+    ) -> PyResult<Self> {
+        let (stored, level) = (&memberships.stored, Settings::from_env()?.simd);
+        let by_row = memberships.by_row(py)?;
+        let build = || Pairs::new(by_row, stored.centers().len(), level);
+        let pairs = Place::for_bytes(4 * stored.total(), threads).run(py, build)?;
+        Ok(Self { pairs, batch_size, threads, handed_out: Turns::new(0) })
+    }
+
+    #[getter]
+    fn count(&self) -> u64 {
+        self.pairs.count()
+    }
+
+    fn __iter__(this: PyRef<Self>) -> PyRef<Self> {
+        this
+    }
+
+    fn __next__<'py>(&self, py: Python<'py>) -> PyResult<Option<Batch<'py>>> {
+        self.handed_out.take(py, |start| {
+            let len = self.batch_size.min(self.count() - *start);
+            if len == 0 {
+                return Ok(None);
+            }
+            let place = Place::for_bytes(len as usize, self.threads);
+            let rows = place.run(py, || self.pairs.batch(*start..*start + len))?;
+            *start += len;
+            Ok(Some(batch(py, rows)))
+        })
+    }
+
+    /// The cells of a linkage matrix, from a distance for every pair.
+    fn agglomerate<'py>(
+        &self,
+        distances: PyReadonlyArray1<'py, f64>,
+        missing: f64,
+        linkage: &str,
+    ) -> PyResult<Float64s<'py>> {
+        let linkage = match linkage {
+            "single" => Linkage::Single,
+            "complete" => Linkage::Complete,
+            "average" => Linkage::Average,
+            _ => return Err(PyValueError::new_err(format!("unknown linkage {linkage:?}"))),
+        };
+        let (py, distances) = (distances.py(), distances.as_slice()?);
+        let place = Place::for_bytes(8 * (distances.len() + self.pairs.rows().len()), self.threads);
+        let matrix =
+            place.run(py, || agglomerate(&self.pairs, distances, Rule { linkage, missing }));
+        Ok(PyArray1::from_vec(py, matrix?.into_flattened()))
+    }
+}
+
+#[pyfunction]
+pub fn components<'py>(py: Python<'py>, memberships: &PyMemberships) -> PyResult<Int64s<'py>> {
+    let stored = &memberships.stored;
+    let label = || crate::refine::components::components(stored);
+    int64s(py, &Place::for_bytes(stored.total(), 1).run(py, label)?)
+}

@@ -1,0 +1,301 @@
+//! The pairs of rows that share a canopy, each once.
+//!
+//! Rows are lined up so that those in the same canopies are neighbours. A canopy is then a few
+//! words of a bit set, and a row's partners are the union of its canopies, found a word at a time.
+//! Each row is paired with the partners that stand before it, which numbers all the pairs.
+
+use std::ops::Range;
+
+use bytemuck::{Pod, Zeroable};
+
+use super::forest::Forest;
+use super::lists::Lists;
+use crate::memberships::ByRow;
+use crate::pool;
+use crate::simd::{LANES, Level, Simd, dispatch, window, zeroed};
+
+const WORD: usize = u32::BITS as usize;
+
+/// The members of a canopy among the places from `index * WORD` on.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Word {
+    index: u32,
+    places: u32,
+}
+
+pub struct Pairs {
+    level: Level,
+    /// The row at each place, and padding up to a whole word.
+    rows: Vec<u32>,
+    /// The first place of each class, which is a run of rows in the same canopies; then the end.
+    class_places: Vec<u32>,
+    /// The canopies of all the classes, and where each class starts in them.
+    canopies: Vec<u32>,
+    canopy_starts: Vec<usize>,
+    /// For each canopy, ascending.
+    words: Lists<Word>,
+    /// The number of pairs before each class; then the total.
+    pair_starts: Vec<u64>,
+    /// The first class of each connected group of canopies; then the end.
+    group_starts: Vec<usize>,
+}
+
+impl Pairs {
+    pub fn new(by_row: &ByRow, n_canopies: usize, level: Level) -> Self {
+        let (mut rows, groups) = line_up(by_row, n_canopies);
+        let (mut class_places, mut group_starts) = (Vec::new(), Vec::new());
+        let (mut canopies, mut canopy_starts) =
+            (Vec::with_capacity(by_row.canopies.len()), vec![0]);
+        let mut last: &[u32] = &[];
+        for places in pool::ranges(0..rows.len(), 256) {
+            pool::checkpoint();
+            // Looked up ahead of the branches below, so that the cache misses overlap.
+            let owns: Vec<_> =
+                rows[places.clone()].iter().map(|&r| by_row.of(r as usize)).collect();
+            owns.iter().for_each(|own| crate::simd::prefetch(&own[..1]));
+            for (place, own) in places.zip(owns) {
+                if own.iter().eq(last) {
+                    continue;
+                }
+                if last.first().is_none_or(|&c| groups[c as usize] != groups[own[0] as usize]) {
+                    group_starts.push(class_places.len());
+                }
+                class_places.push(place as u32);
+                canopies.extend_from_slice(own);
+                canopy_starts.push(canopies.len());
+                last = own;
+            }
+        }
+        group_starts.push(class_places.len());
+        class_places.push(rows.len() as u32);
+        rows.resize(rows.len() / WORD * WORD + WORD, 0);
+        let classes = class_places.windows(2).zip(canopy_starts.windows(2));
+        let classes = classes.map(|(at, own)| (at[0]..at[1], &canopies[own[0]..own[1]]));
+        let words = pack(n_canopies, classes);
+        let mut pairs = Self {
+            level,
+            rows,
+            class_places,
+            canopies,
+            canopy_starts,
+            words,
+            pair_starts: Vec::new(),
+            group_starts,
+        };
+        pairs.pair_starts = pairs.count_by_class();
+        pairs
+    }
+
+    pub fn count(&self) -> u64 {
+        self.pair_starts[self.classes()]
+    }
+
+    /// The row at each place.
+    pub fn rows(&self) -> &[u32] {
+        &self.rows[..self.class_places[self.classes()] as usize]
+    }
+
+    /// The places and the pairs of each connected group of canopies.
+    pub fn groups(&self) -> impl Iterator<Item = (Range<usize>, Range<u64>)> {
+        self.group_starts.windows(2).map(|ends| {
+            let [first, end] = [ends[0], ends[1]].map(|class| self.class_places[class] as usize);
+            (first..end, self.pair_starts[ends[0]]..self.pair_starts[ends[1]])
+        })
+    }
+
+    /// The lower and the higher row of each of the pairs numbered `wanted`.
+    pub fn batch(&self, wanted: Range<u64>) -> [Vec<i64>; 2] {
+        let len = (wanted.end - wanted.start) as usize;
+        let (mut lower, mut higher) = (zeroed::<i64>(len), zeroed::<i64>(len));
+        let size = pool::share(len, 1 << 14, 1 << 20);
+        let tasks = lower.chunks_mut(size).zip(higher.chunks_mut(size));
+        pool::map(tasks.zip(wanted.step_by(size)), |((lower, higher), start)| {
+            let (wanted, mut at) = (start..start + lower.len() as u64, 0);
+            self.visit(
+                wanted,
+                &self.rows,
+                #[inline(always)]
+                |row, partners| {
+                    let slots = lower[at..].iter_mut().zip(&mut higher[at..]);
+                    for ((lower, higher), &partner) in slots.zip(partners) {
+                        (*lower, *higher) = (row.min(partner).into(), row.max(partner).into());
+                    }
+                    at += partners.len();
+                },
+            );
+        });
+        [lower, higher]
+    }
+
+    /// A name for each place that is the place itself, for [`Pairs::visit`].
+    pub fn places(&self) -> Vec<u32> {
+        (0..self.rows.len() as u32).collect()
+    }
+
+    /// Shows the pairs numbered `wanted`, in order, as a row and its partners. Each row appears
+    /// as the entry of `names` at its place.
+    #[inline(always)]
+    pub fn visit(&self, wanted: Range<u64>, names: &[u32], mut show: impl FnMut(u32, &[u32])) {
+        let (mut union, mut partners) = (Union::new(self), Vec::new());
+        let mut class = self.pair_starts.partition_point(|&start| start <= wanted.start) - 1;
+        let mut pair = self.pair_starts[class];
+        dispatch!(self.level, |simd| while pair < wanted.end {
+            pool::checkpoint();
+            let own = &names[self.places_of(class)];
+            let words = union.before(class);
+            let room = words.len() * WORD + own.len();
+            partners.resize(partners.len().max(room), 0);
+            let outside = unpack(simd, words, names, &mut partners);
+            for (len, &name) in (outside..).zip(own) {
+                let clip = |number: u64| number.saturating_sub(pair).min(len as u64) as usize;
+                show(name, &partners[clip(wanted.start)..clip(wanted.end)]);
+                partners[len] = name;
+                pair += len as u64;
+                if pair >= wanted.end {
+                    break;
+                }
+            }
+            class += 1;
+        })
+    }
+
+    fn classes(&self) -> usize {
+        self.class_places.len() - 1
+    }
+
+    #[inline]
+    fn places_of(&self, class: usize) -> Range<usize> {
+        self.class_places[class] as usize..self.class_places[class + 1] as usize
+    }
+
+    fn count_by_class(&self) -> Vec<u64> {
+        let mut starts = zeroed::<u64>(self.classes() + 1);
+        let size = pool::share(self.classes(), 256, usize::MAX);
+        pool::map(starts[1..].chunks_mut(size).enumerate(), |(task, counts)| {
+            let mut union = Union::new(self);
+            dispatch!(self.level, |_simd| for (class, count) in (task * size..).zip(counts) {
+                pool::checkpoint();
+                let outside: u32 = union.before(class).iter().map(|w| w.places.count_ones()).sum();
+                let own = self.places_of(class).len() as u64;
+                *count = own * u64::from(outside) + own * (own - 1) / 2;
+            })
+        });
+        (1..starts.len()).for_each(|class| starts[class] += starts[class - 1]);
+        starts
+    }
+}
+
+/// The rows, by connected group and then by their canopies; and each canopy's group.
+fn line_up(by_row: &ByRow, n_canopies: usize) -> (Vec<u32>, Vec<u32>) {
+    let (n_rows, mut forest) = (by_row.starts.len() - 1, Forest::new(n_canopies));
+    for rows in pool::ranges(0..n_rows, 1024) {
+        pool::checkpoint();
+        for own in rows.map(|row| by_row.of(row)) {
+            own[1..].iter().for_each(|&canopy| forest.unite(own[0], canopy));
+        }
+    }
+    let groups: Vec<u32> = (0..n_canopies as u32).map(|canopy| forest.root(canopy)).collect();
+    let mut ranks = vec![0; n_canopies];
+    let by_group = Lists::group(n_canopies, groups.iter().copied().zip(0..));
+    (0..).zip(by_group.items).for_each(|(rank, canopy): (u32, u32)| ranks[canopy as usize] = rank);
+    let ranked = (0..n_rows).map(|row| (ranks[by_row.of(row)[0] as usize], row as u32));
+    let mut rows = Lists::group(n_canopies, ranked);
+    // Rows that fill only a few words gain less from a sort than it costs.
+    pool::map(rows.iter_mut().filter(|rows| rows.len() > 4 * WORD), |rows| {
+        rows.sort_by_key(|&row| {
+            pool::checkpoint();
+            by_row.of(row as usize)
+        })
+    });
+    (rows.items, groups)
+}
+
+/// Each canopy's words, from the places and the canopies of each class.
+fn pack<'a>(
+    n_canopies: usize,
+    classes: impl Iterator<Item = (Range<u32>, &'a [u32])>,
+) -> Lists<Word> {
+    let (mut entries, mut latest) = (Vec::<(u32, Word)>::new(), vec![0; n_canopies]);
+    let (mut start, width) = (0, WORD as u32);
+    for (places, canopies) in classes {
+        pool::checkpoint();
+        for index in places.start / width..places.end.div_ceil(width) {
+            if places.start <= index * width {
+                start = entries.len();
+            }
+            let below = |place: u32| (1u64 << place.saturating_sub(index * width).min(width)) - 1;
+            let places = (below(places.end) - below(places.start)) as u32;
+            for &canopy in canopies {
+                // One past the canopy's entry, which is for this word if it lies past `start`.
+                let latest = &mut latest[canopy as usize];
+                if *latest > start {
+                    entries[*latest - 1].1.places |= places;
+                } else {
+                    entries.push((canopy, Word { index, places }));
+                    *latest = entries.len();
+                }
+            }
+        }
+    }
+    Lists::group(n_canopies, entries.iter().copied())
+}
+
+/// Writes the names of the places in `words`, and returns their number.
+#[inline(always)]
+fn unpack<S: Simd>(simd: S, words: &[Word], names: &[u32], out: &mut [u32]) -> usize {
+    let mut len = 0;
+    for word in words {
+        for half in [0, LANES] {
+            let mask = (word.places >> half) as u16;
+            let all = simd.load_ints(window(names, word.index as usize * WORD + half));
+            out[len..len + LANES].copy_from_slice(&simd.store_ints(simd.compress(mask, all)));
+            len += mask.count_ones() as usize;
+        }
+    }
+    len
+}
+
+/// Room to unite canopies in.
+struct Union<'a> {
+    pairs: &'a Pairs,
+    /// A bit for each place. All are clear between uses.
+    seen: Vec<u32>,
+    found: Vec<Word>,
+}
+
+impl<'a> Union<'a> {
+    fn new(pairs: &'a Pairs) -> Self {
+        Self { pairs, seen: vec![0; pairs.rows.len() / WORD], found: Vec::new() }
+    }
+
+    /// The places before a class that share a canopy with it.
+    #[inline(always)]
+    fn before(&mut self, class: usize) -> &[Word] {
+        let Self { pairs, seen, found } = self;
+        let place = pairs.class_places[class] as usize;
+        let (mut len, mut last) = (0, Word { index: (place / WORD) as u32, places: 0 });
+        for &canopy in &pairs.canopies[pairs.canopy_starts[class]..pairs.canopy_starts[class + 1]] {
+            let words = pairs.words.of(canopy as usize);
+            if found.len() < len + words.len() {
+                found.resize(len + words.len(), last);
+            }
+            for word in words {
+                if word.index == last.index {
+                    last.places |= word.places;
+                    break;
+                }
+                let seen = &mut seen[word.index as usize];
+                found[len].index = word.index;
+                len += usize::from(*seen == 0);
+                *seen |= word.places;
+            }
+        }
+        for word in &mut found[..len] {
+            word.places = std::mem::take(&mut seen[word.index as usize]);
+        }
+        last.places &= (1 << (place % WORD)) - 1;
+        found[len] = last;
+        &found[..=len]
+    }
+}
