@@ -1,5 +1,111 @@
-use pyo3::prelude::*;
+//! The engine's three steps, one by one, for `canopies.distributed`.
 
-pub fn register(_: &Bound<PyModule>) -> PyResult<()> {
-    Ok(())
+mod share;
+
+use numpy::{PyArray1, PyReadonlyArray1};
+use pyo3::prelude::*;
+use pyo3::types::PyBytes;
+
+use super::memberships::PyMemberships;
+use super::space::PySpace;
+use super::stream::Options;
+use super::{Int64s, Place, int64s, row_numbers};
+use crate::memberships::Builder;
+use crate::order::Order;
+use crate::rows::MAX_ROWS;
+use crate::run;
+use crate::settings::Settings;
+use share::{Found, Share};
+
+/// The fields of a [`Found`].
+type FoundArrays<Array> = (Array, Array, Array);
+
+/// The rows of `space`, which start at `first_row` in a run over `n_rows`.
+#[pyclass(frozen, name = "Share", module = "canopies._core")]
+struct PyShare {
+    space: Py<PySpace>,
+    share: Share,
+}
+
+#[pymethods]
+impl PyShare {
+    #[new]
+    fn new(
+        py: Python,
+        space: Py<PySpace>,
+        first_row: usize,
+        n_rows: usize,
+        options: Options,
+    ) -> PyResult<Self> {
+        let shuffle = match options.order(py, n_rows)? {
+            Order::Random(shuffle) => Some(shuffle),
+            _ => None,
+        };
+        let rows = first_row..first_row + space.get().len;
+        let share = Share::new(rows, shuffle, options.rules(false), Settings::from_env()?);
+        Ok(Self { space, share })
+    }
+
+    /// The earliest `limit` candidates, their ranks, and the number of all the candidates.
+    fn offer<'py>(
+        &self,
+        py: Python<'py>,
+        taken: &[u8],
+        limit: usize,
+    ) -> PyResult<(Int64s<'py>, Int64s<'py>, usize)> {
+        let offer = self.space.get().compute(py, |_| self.share.offer(taken, limit))?;
+        Ok((int64s(py, &offer.rows)?, int64s(py, &offer.ranks)?, offer.candidates_left))
+    }
+
+    /// The rows that are taken after the canopies of `centers`, and those canopies' members.
+    fn apply<'py>(
+        &self,
+        taken: &[u8],
+        centers: PyReadonlyArray1<'py, i64>,
+        queries: &PySpace,
+        centers_to_come: usize,
+    ) -> PyResult<(Bound<'py, PyBytes>, FoundArrays<Bound<'py, PyArray1<u32>>>)> {
+        let (py, centers) = (centers.py(), row_numbers(&centers, MAX_ROWS)?);
+        let (taken, found) = self.space.get().compute_with(py, queries, |space, queries| {
+            self.share.apply(space, taken, (&centers, queries), centers_to_come)
+        })?;
+        let array = |mut values: Vec<u32>| {
+            values.shrink_to_fit();
+            PyArray1::from_vec(py, values)
+        };
+        let members = array(bytemuck::cast_vec(found.members));
+        Ok((PyBytes::new(py, &taken), (array(found.canopies), array(found.sizes), members)))
+    }
+}
+
+/// The rows of `block`, the earliest candidates in the order drawn, that become centers.
+#[pyfunction]
+fn settle<'py>(py: Python<'py>, block: &PySpace, options: Options) -> PyResult<Int64s<'py>> {
+    let (inner, settings) = (options.rules(false).radii.inner, Settings::from_env()?);
+    int64s(py, &block.compute(py, |block| run::settle(block, inner, usize::MAX, settings))?)
+}
+
+/// Stores a whole run. `rounds` gives each round's centers, and what each partition found in it.
+#[pyfunction]
+fn join_rounds(rounds: &Bound<PyAny>, n_rows: usize, threads: usize) -> PyResult<PyMemberships> {
+    let (py, place) = (rounds.py(), Place::for_bytes(8 * n_rows, threads));
+    let mut builder = place.run(py, || Builder::new(n_rows, false))?;
+    for round in rounds.try_iter()? {
+        let (centers, parts): (_, Vec<FoundArrays<PyReadonlyArray1<u32>>>) = round?.extract()?;
+        let centers = row_numbers(&centers, n_rows)?;
+        let copy = |(canopies, sizes, members): FoundArrays<PyReadonlyArray1<u32>>| {
+            let members = bytemuck::cast_vec(members.as_slice()?.to_vec());
+            let (canopies, sizes) = (canopies.as_slice()?.to_vec(), sizes.as_slice()?.to_vec());
+            Ok(Found { canopies, sizes, members })
+        };
+        let parts = parts.into_iter().map(copy).collect::<PyResult<Vec<_>>>()?;
+        place.run(py, || builder.extend(share::join(&centers, &parts)))?;
+    }
+    Ok(builder.finish().into())
+}
+
+pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
+    module.add_class::<PyShare>()?;
+    module.add_function(wrap_pyfunction!(settle, module)?)?;
+    module.add_function(wrap_pyfunction!(join_rounds, module)?)
 }

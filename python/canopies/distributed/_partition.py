@@ -1,0 +1,111 @@
+"""The tasks of a round. Each is a function of its arguments, so Dask may run it again anywhere."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import numpy as np
+from dask.sizeof import sizeof
+from numpy.typing import NDArray
+
+from .. import _core
+from .._arguments import Metric, Options
+from .._input import as_space
+from .._types import Array, Indices
+from ._rows import Rows, Summary, summarise
+
+# The canopies of one round that have members in one partition, numbered within the round; how many
+# members each has; and the members, as ``2 * row + is_core``.
+Found: TypeAlias = tuple[NDArray[np.uint32], ...]
+# A bit for each row that is no longer a candidate, and what the last round found.
+State: TypeAlias = tuple[bytes, Found]
+
+
+@dataclass(frozen=True)
+class Job:
+    """What every partition of a run is told."""
+
+    metric: Metric
+    options: Options
+    n_rows: int
+    threads: int
+
+
+@dataclass(frozen=True)
+class Offer:
+    """A partition's earliest candidates, in the order drawn."""
+
+    indices: Indices
+    ranks: Indices
+    rows: Rows
+    candidates_left: int
+
+    def __sizeof__(self) -> int:
+        return int(sizeof([self.indices, self.ranks, self.rows]))
+
+
+@dataclass(frozen=True)
+class Winners:
+    """The centers of one round, and a guess at how many will follow."""
+
+    indices: Indices
+    rows: Rows
+    to_come: int
+
+    def __sizeof__(self) -> int:
+        return int(sizeof([self.indices, self.rows]))
+
+
+@dataclass(frozen=True)
+class Partition:
+    """Checked rows. Their index is a cache, which is left behind if Dask spills or moves them."""
+
+    rows: Rows
+    first_row: int
+    job: Job
+
+    @cached_property
+    def share(self) -> _core.Share:
+        space = as_space(self.rows, self.job.metric, self.job.threads, first_row=self.first_row)
+        return _core.Share(space, self.first_row, self.job.n_rows, self.job.options)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Partition, (self.rows, self.first_row, self.job)
+
+    def __sizeof__(self) -> int:
+        return int(sizeof(self.rows))
+
+
+def make_partition(rows: Rows, first_row: int, summary: Summary, job: Job) -> Partition:
+    if summarise(rows) != summary:
+        raise RuntimeError(
+            f"the rows of data from row {first_row} on came out differently when Dask computed "
+            "them again, as they can after a shuffle or a merge; save the data and read it back"
+        )
+    return Partition(rows, first_row, job)
+
+
+def offer_candidates(partition: Partition, state: State | None, limit: int) -> Offer:
+    rows, ranks, left = partition.share.offer(_taken(partition, state), limit)
+    return Offer(partition.first_row + rows, ranks, partition.rows[rows], left)
+
+
+def apply_centers(partition: Partition, state: State | None, winners: Winners) -> State:
+    queries = as_space(winners.rows, partition.job.metric, partition.job.threads)
+    taken, centers = _taken(partition, state), aligned(winners.indices)
+    return partition.share.apply(taken, centers, queries, winners.to_come)
+
+
+def keep_members(state: State) -> Found:
+    return state[1]
+
+
+def aligned(array: Array) -> Array:
+    """An array that Dask has delivered may lie anywhere in its message."""
+    return np.require(array, requirements="A")
+
+
+def _taken(partition: Partition, state: State | None) -> bytes:
+    return bytes((partition.rows.shape[0] + 7) // 8) if state is None else state[0]

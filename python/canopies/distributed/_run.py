@@ -1,0 +1,124 @@
+"""Running the algorithm on a Dask collection."""
+
+from __future__ import annotations
+
+import reprlib
+from typing import Any, Literal
+
+from distributed import Client
+
+from .._arguments import (
+    Metric,
+    check_choice,
+    check_flag,
+    check_integer,
+    check_metric,
+    check_n_jobs,
+    check_options,
+    check_seed,
+)
+from .._input import as_space
+from .._progress import Progress
+from .._suggest import check_given, complete
+from .._types import MemberRule
+from ._chunks import load
+from ._partition import Job
+from ._result import DistributedCanopies
+from ._rounds import rounds
+from ._scheduler import choose_scheduler
+
+SAMPLE_SIZE = 20_000
+
+
+def cluster(
+    data: Any,
+    t1: float | None = None,
+    t2: float | None = None,
+    *,
+    metric: str = "euclidean",
+    order: Literal["random", "input"] = "random",
+    seed: int | None = 0,
+    members: MemberRule = "all",
+    inclusive: bool = False,
+    n_jobs: int | None = -1,
+    progress: bool | None = None,
+    client: Client | None = None,
+) -> DistributedCanopies:
+    """Find the canopies that `canopies.cluster` would, while the rows stay on the workers.
+
+    Parameters
+    ----------
+    data
+        A Dask array with NumPy or SciPy sparse chunks, or a Dask data frame or column. Chunk sizes
+        may be uneven, zero or unknown. Rows are numbered by position, from 0.
+    t1, t2 : float, optional
+        The outer and the inner radius. Any that is left out is suggested from a sample.
+    metric : str
+        Any built-in metric that suits the data.
+    order : "random" or "input"
+    seed, members, inclusive, progress
+        As in `canopies.cluster`.
+    n_jobs : int or None
+        The threads of each task, and of the driver. With -1, the workers' threads are shared out
+        among the partitions, and the driver uses every core.
+    client : distributed.Client, optional
+        By default the current one; if there is none, Dask's local scheduler is used.
+    """
+    show = None if progress is None else check_flag(progress, "progress")
+    options = check_options(
+        check_choice(order, "order", "random", "input"), seed, members, inclusive
+    )
+    checked, driver_threads = _check_metric(metric), check_n_jobs(n_jobs)
+    t1, t2 = check_given(t1, t2, checked)
+    scheduler = choose_scheduler(client)
+    chunks = load(data, checked, scheduler)
+    if t1 is None or t2 is None:
+        space = as_space(chunks.sample(SAMPLE_SIZE, 0), checked, driver_threads)
+        t1, t2 = complete(space, checked, options, t1, t2)
+    threads = _task_threads(n_jobs, scheduler.threads(), len(chunks.rows))
+    job, done = Job(checked, options.at(t1, t2), chunks.n_rows, threads), []
+    with Progress(job.n_rows, show) as bar:
+        for finished in rounds(chunks, job, driver_threads):
+            done.append(finished)
+            bar.report(job.n_rows - finished.candidates_left)
+    return DistributedCanopies(done, job, scheduler, driver_threads)
+
+
+def sample(
+    data: Any,
+    size: int = SAMPLE_SIZE,
+    *,
+    metric: str = "euclidean",
+    seed: int | None = 0,
+    client: Client | None = None,
+) -> Any:
+    """Bring `size` random rows to this machine, for `canopies.suggest`, `sweep` or `plot`.
+
+    Parameters
+    ----------
+    data, metric, client
+        As in `cluster`. All the rows are checked for `metric`.
+    size : int
+        All the rows are returned if there are no more than this.
+    seed : int or None
+        Fixes the rows, whatever the chunking.
+
+    Returns
+    -------
+    ndarray or SciPy CSR matrix
+    """
+    size, seed = check_integer(size, "size", 1), check_seed(seed)
+    return load(data, _check_metric(metric), choose_scheduler(client)).sample(size, seed)
+
+
+def _check_metric(metric: object) -> Metric:
+    if not isinstance(metric, str):
+        raise TypeError(f"metric must name a built-in metric, got {reprlib.repr(metric)}")
+    return check_metric(metric)
+
+
+def _task_threads(n_jobs: int | None, workers: list[int], partitions: int) -> int:
+    """Dask runs a task on each of a worker's threads, so a task takes only those that are spare."""
+    if n_jobs is None or n_jobs > 0:
+        return check_n_jobs(n_jobs)
+    return max(1, min(*workers, sum(workers) // max(partitions, 1)) + 1 + n_jobs)

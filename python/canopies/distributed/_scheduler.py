@@ -1,0 +1,129 @@
+"""Where tasks run: on a client's workers, or on Dask's local scheduler.
+
+A task's result is known by a handle, which later tasks take in its place. Nothing is scattered and
+there are no actors, so Dask can compute again whatever a lost worker held.
+"""
+
+from __future__ import annotations
+
+import reprlib
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, Generic, Protocol, TypeVar
+
+import dask
+from dask.base import compute
+from dask.delayed import Delayed, delayed
+from distributed import Client, get_client
+
+from .._arguments import check_n_jobs
+
+T = TypeVar("T", covariant=True)
+
+
+class Handle(Protocol, Generic[T]):
+    """Stands for a `T`: a future on a cluster, and the value itself without one."""
+
+
+Homes = Sequence[str | None]
+
+
+class Scheduler(Protocol):
+    def threads(self) -> list[int]:
+        """The threads of each worker."""
+
+    def start(self, tasks: Sequence[Delayed]) -> list[Handle[Any]]:
+        """Compute `tasks`, and leave the results where they are."""
+
+    def map(
+        self, function: Callable[..., T], *columns: Sequence[Any], homes: Homes | None = None
+    ) -> list[Handle[T]]:
+        """Call `function` on each row of `columns`, on the worker in `homes` if it is alive."""
+
+    def broadcast(self, value: T) -> Handle[T]:  # type: ignore[misc]
+        """Make `value` an argument that reaches each worker once."""
+
+    def gather(self, handles: Sequence[Handle[T]]) -> list[T]:
+        """Bring results to the driver."""
+
+    def locate(self, handles: Sequence[Handle[Any]]) -> Homes:
+        """A worker that holds each result."""
+
+
+def choose_scheduler(client: object) -> Scheduler:
+    if client is None:
+        try:
+            client = get_client()
+        except ValueError:
+            return _Local()
+    if not isinstance(client, Client) or client.asynchronous:
+        raise TypeError(f"client must be a synchronous Dask Client, got {reprlib.repr(client)}")
+    return _Cluster(client)
+
+
+class _Local:
+    def threads(self) -> list[int]:
+        return [dask.config.get("num_workers", None) or check_n_jobs(-1)]
+
+    def start(self, tasks: Sequence[Delayed]) -> list[Any]:
+        return list(compute(*tasks))  # type: ignore[no-untyped-call]
+
+    def map(
+        self, function: Callable[..., T], *columns: Sequence[Any], homes: Homes | None = None
+    ) -> list[Any]:
+        # Inside a `partial`, Dask does not search the arguments for tasks.
+        calls = (partial(function, *row) for row in zip(*columns, strict=True))
+        return self.start([delayed(call, pure=False)() for call in calls])
+
+    def broadcast(self, value: Any) -> Any:
+        return value
+
+    def gather(self, handles: Sequence[Any]) -> list[Any]:
+        return list(handles)
+
+    def locate(self, handles: Sequence[Any]) -> Homes:
+        return [None] * len(handles)
+
+
+class _Cluster:
+    def __init__(self, client: Client) -> None:
+        self._client: Any = client
+
+    def threads(self) -> list[int]:
+        return list(self._client.nthreads().values()) or [1]
+
+    def start(self, tasks: Sequence[Delayed]) -> list[Any]:
+        return list(self._client.compute(list(tasks)))
+
+    def map(
+        self, function: Callable[..., T], *columns: Sequence[Any], homes: Homes | None = None
+    ) -> list[Any]:
+        # Left to itself, Dask may bring a partition to the worker that holds the round's centers.
+        tasks_at = defaultdict(list)
+        for task, home in enumerate(homes or [None] * len(columns[0])):
+            tasks_at[home].append(task)
+        futures: dict[int, Any] = {}
+        for home, tasks in tasks_at.items():
+            arguments = ([column[task] for task in tasks] for column in columns)
+            place = {"workers": home, "allow_other_workers": True} if home else {}
+            submitted = self._client.map(function, *arguments, pure=False, **place)
+            futures.update(zip(tasks, submitted, strict=True))
+        return [futures[task] for task in range(len(futures))]
+
+    def broadcast(self, value: Any) -> Any:
+        # Dask's advice against large tasks is to scatter, which a lost worker would not survive.
+        with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 PB"}):
+            return self._client.submit(canopy_centers, value, pure=False)
+
+    def gather(self, handles: Sequence[Any]) -> list[Any]:
+        return list(self._client.gather(list(handles)))
+
+    def locate(self, handles: Sequence[Any]) -> Homes:
+        holders = self._client.who_has(list(handles))
+        return [min(holders.get(future.key, ()), default=None) for future in handles]
+
+
+def canopy_centers(value: Any) -> Any:
+    """The task that holds a broadcast value. Dask shows its name."""
+    return value

@@ -1,0 +1,190 @@
+//! One partition's share of a distributed run: the engine's first and last step, on its own rows.
+//!
+//! Each step is a function of its arguments alone, so it may run twice, or on another machine.
+//! The engine and the index are only caches, and are rebuilt when they are missing or stale.
+
+use std::ops::Range;
+use std::sync::{Mutex, PoisonError};
+
+use crate::engine::{Engine, Group};
+use crate::memberships::reserve;
+use crate::order::{Order, Shuffle};
+use crate::pool;
+use crate::row_set::ones;
+use crate::rows::Rows;
+use crate::run::{Canopy, Rules};
+use crate::search::{Demand, Hit, Searcher};
+use crate::settings::Settings;
+use crate::space::Space;
+
+/// The fewest hits that one search has room for.
+const LEAST_HIT_BUDGET: usize = 1 << 22;
+
+/// A bit for each row of a partition, set once the row is no longer a candidate.
+pub type Taken = Vec<u8>;
+
+pub struct Offer {
+    pub rows: Vec<u32>,
+    /// Beside `rows`, in the order of the whole run.
+    pub ranks: Vec<u32>,
+    pub candidates_left: usize,
+}
+
+/// The members that one partition has in one round's canopies.
+#[derive(Default)]
+pub struct Found {
+    /// The canopies that have any, numbered within the round.
+    pub canopies: Vec<u32>,
+    pub sizes: Vec<u32>,
+    /// Canopy by canopy, with the whole run's row numbers. The inner ones are the core.
+    pub members: Vec<Hit>,
+}
+
+pub struct Share {
+    /// The partition's place among the rows of the whole run.
+    rows: Range<usize>,
+    /// `None` for input order.
+    shuffle: Option<Shuffle>,
+    rules: Rules,
+    settings: Settings,
+    engine: Cache<(Taken, Engine)>,
+    searcher: Cache<Searcher>,
+}
+
+impl Share {
+    pub fn new(
+        rows: Range<usize>,
+        shuffle: Option<Shuffle>,
+        rules: Rules,
+        settings: Settings,
+    ) -> Self {
+        Self { rows, shuffle, rules, settings, engine: Cache::new(), searcher: Cache::new() }
+    }
+
+    /// The earliest `limit` candidates.
+    pub fn offer(&self, taken: &[u8], limit: usize) -> Offer {
+        let (taken, mut engine) = self.engine_at(taken);
+        let rows = engine.offer(limit).to_vec();
+        let rank = |&row: &u32| {
+            let row = self.rows.start + row as usize;
+            self.shuffle.as_ref().map_or(row as u32, |shuffle| shuffle.ranks(row..row + 1)[0])
+        };
+        let ranks = rows.iter().map(rank).collect();
+        let candidates_left = engine.candidates_left();
+        self.engine.put((taken, engine));
+        Offer { rows, ranks, candidates_left }
+    }
+
+    /// Searches for `queries`, which are the rows `centers` of the whole run, and applies the hits.
+    pub fn apply(
+        &self,
+        space: Space,
+        taken: &[u8],
+        (centers, queries): (&[u32], &Rows),
+        centers_to_come: usize,
+    ) -> (Taken, Found) {
+        let (mut taken, mut engine) = self.engine_at(taken);
+        let mut searcher = self.searcher.take().unwrap_or_else(|| Searcher::new(self.settings));
+        let first_row = self.rows.start as u32;
+        let (mut found, mut start, mut most) = (Found::default(), 0, usize::MAX);
+        while start < centers.len() {
+            let end = centers.len().min(start + most.min(searcher.block_size()));
+            let block: Vec<u32> = (start as u32..end as u32).collect();
+            let demand = Demand {
+                radii: self.rules.radii,
+                queries_to_come: centers.len() - end + centers_to_come,
+                hit_budget: self.rows.len().max(LEAST_HIT_BUDGET),
+            };
+            let Some(hits) = searcher.within(space, &queries.take(&block), demand) else {
+                most = block.len() / 2;
+                continue;
+            };
+            let drafts = pool::map(centers[start..end].iter().zip(hits), |(&center, hits)| {
+                let is_here = self.rows.contains(&(center as usize));
+                engine.draft(is_here.then(|| center - first_row), hits)
+            });
+            for (canopy, mut group) in block.into_iter().zip(drafts) {
+                engine.apply(&mut group);
+                group.core.iter().for_each(|&row| taken[row as usize / 8] |= 1 << (row % 8));
+                found.push(canopy, first_row, &group);
+            }
+            start = end;
+        }
+        self.searcher.put(searcher);
+        self.engine.put((taken.clone(), engine));
+        (taken, found)
+    }
+
+    fn engine_at(&self, taken: &[u8]) -> (Taken, Engine) {
+        self.engine.take().filter(|(cached, _)| cached == taken).unwrap_or_else(|| {
+            let mut engine = Engine::new(self.rows.len(), self.order(), self.rules.members);
+            let rows_in =
+                |(at, &byte): (usize, &u8)| ones(byte.into()).map(move |bit| 8 * at + bit);
+            let core = taken.iter().enumerate().flat_map(rows_in).map(|row| row as u32).collect();
+            engine.apply(&mut Group { core, ..Group::default() });
+            (taken.to_vec(), engine)
+        })
+    }
+
+    /// The order in which the whole run draws these rows.
+    fn order(&self) -> Order {
+        let Some(shuffle) = &self.shuffle else { return Order::Input };
+        let ranks = shuffle.ranks(self.rows.clone()).into_iter();
+        let mut keys: Vec<u64> = ranks.zip(0..).map(|(r, row)| u64::from(r) << 32 | row).collect();
+        keys.sort_unstable();
+        Order::Given(keys.iter().map(|&key| key as u32).collect())
+    }
+}
+
+impl Found {
+    fn push(&mut self, canopy: u32, first_row: u32, group: &Group) {
+        if group.members.is_empty() {
+            return;
+        }
+        self.canopies.push(canopy);
+        self.sizes.push(group.members.len() as u32);
+        reserve(&mut self.members, group.members.len());
+        let mut in_core = 0;
+        self.members.extend(group.members.iter().map(|row| {
+            let is_core = group.core.get(in_core) == Some(row);
+            in_core += usize::from(is_core);
+            Hit::new(first_row + row, is_core)
+        }));
+    }
+}
+
+/// One round's canopies, from what each partition found, in the order of the partitions.
+pub fn join(centers: &[u32], parts: &[Found]) -> Vec<Canopy> {
+    let mut members = vec![Vec::new(); centers.len()];
+    for part in parts {
+        let mut start = 0;
+        for (&canopy, &size) in part.canopies.iter().zip(&part.sizes) {
+            let all = &mut members[canopy as usize];
+            reserve(all, size as usize);
+            all.extend_from_slice(&part.members[start..][..size as usize]);
+            start += size as usize;
+        }
+    }
+    pool::map(centers.iter().zip(members), |(&center, hits)| {
+        let core = Hit::inner_rows(&hits);
+        Canopy { center, rows: Group { members: Hit::into_rows(hits), core, distances: None } }
+    })
+}
+
+/// A value is out of the cache while it is in use, so that a step that raises leaves nothing
+/// half changed, and two steps at once share nothing.
+struct Cache<T>(Mutex<Option<T>>);
+
+impl<T> Cache<T> {
+    fn new() -> Self {
+        Self(Mutex::new(None))
+    }
+
+    fn take(&self) -> Option<T> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).take()
+    }
+
+    fn put(&self, value: T) {
+        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = Some(value);
+    }
+}
