@@ -5,7 +5,6 @@ import pickle
 import signal
 import time
 import uuid
-from functools import partial
 
 import dask
 import dask.array as da
@@ -21,7 +20,7 @@ from scipy import sparse
 import canopies
 from canopies import _core, distributed
 from canopies._arguments import check_metric, check_options
-from canopies.distributed import _partition, _rounds, _run
+from canopies.distributed import _chunks, _merge, _partition, _result, _rounds, _scheduler
 
 POINTS = np.random.default_rng(0).uniform(0, 30, (3000, 2))
 
@@ -59,6 +58,15 @@ def use_blocks(patch, size):
     patch.setattr(_rounds, "LARGEST_BLOCK", size)
 
 
+def deal_chunks(patch, n_workers):
+    """Have the local scheduler treat the chunks as dealt out in turn to some workers."""
+    patch.setattr(
+        _scheduler._Local,
+        "locate",
+        lambda _, held: [str(at % n_workers) for at in range(len(held))],
+    )
+
+
 @pytest.fixture(scope="module")
 def client():
     options = {"n_workers": 2, "threads_per_worker": 1, "processes": True}
@@ -88,24 +96,24 @@ THRESHOLDS = {
 
 @st.composite
 def jobs(draw):
-    """Local rows, a way to cut them into chunks, and a run's arguments. Ties are everywhere."""
+    """Local rows, the same in chunks, and the arguments of a run. Ties are everywhere."""
     metric = draw(st.sampled_from(list(THRESHOLDS)))
-    sizes = draw(st.lists(st.sampled_from([0, 1, 2, 7, 8, 9, 30]), min_size=1, max_size=5))
+    sizes = draw(st.lists(st.sampled_from([0, 1, 2, 7, 8, 9, 30]), min_size=1, max_size=7))
     rng = np.random.default_rng(draw(st.integers(0, 2**32)))
     rows = rng.integers(-2, 3, (sum(sizes), 2 if metric == "haversine_km" else 4))
     forms = ["dense", "frame"] + ["sparse"] * ("sparse" in check_metric(metric).kinds)
     form = draw(st.sampled_from(forms))
     if metric == "levenshtein":
         rows = pd.Series(["".join("aé😀"[v] for v in row if v >= 0) for row in rows], dtype="str")
-        cut = partial(framed, rows if form == "dense" else rows.to_frame("name"), sizes)
+        data = framed(rows if form == "dense" else rows.to_frame("name"), sizes)
     else:
         rows = rows.astype(draw(st.sampled_from(["float64", "float32", "int64", "bool"])))
         if form == "frame":
-            cut = partial(framed, pd.DataFrame(rows), sizes)
+            data = framed(pd.DataFrame(rows), sizes)
         else:
             formats = [sparse.csr_array, sparse.csr_matrix, sparse.csc_array, sparse.coo_array]
             wrap = draw(st.sampled_from(formats)) if form == "sparse" else np.asfortranarray
-            cut = partial(chunked, rows, sizes, wrap, known=draw(st.booleans()))
+            data = chunked(rows, sizes, wrap, known=draw(st.booleans()))
     t2, t1 = sorted(draw(st.sampled_from(THRESHOLDS[metric])) for _ in range(2))
     arguments = {
         "order": draw(st.sampled_from(["random", "input"])),
@@ -113,14 +121,15 @@ def jobs(draw):
         "members": draw(st.sampled_from(["all", "remaining"])),
         "inclusive": draw(st.booleans()),
     }
-    return rows, cut, {"t1": t1, "t2": t2, "metric": metric, **arguments}
+    return rows, data, {"t1": t1, "t2": t2, "metric": metric, **arguments}
 
 
-def check_job(job, block, client):
-    rows, cut, arguments = job
+def check_job(job, block, client, most_bytes=2**30):
+    rows, data, arguments = job
     with pytest.MonkeyPatch.context() as patch:
         use_blocks(patch, block)
-        found = distributed.cluster(cut(), **arguments, client=client)
+        patch.setattr(_merge, "LARGEST_PARTITION_BYTES", most_bytes)
+        found = distributed.cluster(data, **arguments, client=client)
     expected = canopies.cluster(rows, **arguments)
     assert found.compute() == expected
     assert repr(found.compute()) == repr(expected)
@@ -128,11 +137,15 @@ def check_job(job, block, client):
     assert (len(found), found.n_rows) == (len(expected), expected.n_rows)
 
 
-@given(jobs(), st.sampled_from([1, 5, 1000]))
-def test_any_chunking_gives_the_local_result(job, block):
-    check_job(job, block, None)
+@given(jobs(), st.sampled_from([1, 5, 1000]), st.sampled_from([1, 300, 2**30]), st.integers(1, 3))
+def test_any_chunking_gives_the_local_result(job, block, most_bytes, n_workers):
+    with pytest.MonkeyPatch.context() as patch:
+        deal_chunks(patch, n_workers)
+        check_job(job, block, None, most_bytes)
 
 
+# The scheduler's thread draws from `random`, which Hypothesis takes for a strategy's doing.
+@pytest.mark.filterwarnings("ignore:Do not use the `random` module")
 @settings(max_examples=15)
 @given(job=jobs(), block=st.sampled_from([10, 1000]))
 def test_any_chunking_gives_the_local_result_on_workers(client, job, block):
@@ -140,7 +153,8 @@ def test_any_chunking_gives_the_local_result_on_workers(client, job, block):
 
 
 @pytest.mark.parametrize("order", ["random", "input"])
-def test_blocks_grow_to_thousands(order):
+def test_blocks_grow_to_thousands(order, monkeypatch):
+    deal_chunks(monkeypatch, 3)
     rows = np.arange(12_000.0)
     found = distributed.cluster(da.from_array(rows, 1500), 1.5, 0.5, order=order)
     assert found.compute() == canopies.cluster(rows, 1.5, 0.5, order=order)
@@ -171,6 +185,7 @@ def test_rows_are_numbered_by_position_after_a_filter(anywhere):
 @pytest.mark.parametrize("sizes", [[0], [300], [0, 100, 0, 1, 199]])
 def test_memberships_go_to_parquet(anywhere, sizes, tmp_path, monkeypatch):
     use_blocks(monkeypatch, 40)
+    monkeypatch.setattr(_result, "LINES_PER_TABLE", 97)
     rows = POINTS[: sum(sizes)]
     found = distributed.cluster(chunked(rows, sizes), 4, 2, client=anywhere)
     with dask.config.set(scheduler=anywhere):
@@ -247,8 +262,9 @@ def test_rows_that_come_out_differently_after_a_loss_are_refused(client, monkeyp
 @pytest.mark.parametrize("members", ["all", "remaining"])
 def test_a_task_gives_the_same_when_it_runs_again_or_elsewhere(members):
     options = check_options("random", 5, members, False).at(4, 2)
-    job = _partition.Job(check_metric("euclidean"), options, len(POINTS), 1)
-    here, states = _partition.Partition(POINTS[1000:1203], 1000, job), [None]
+    job = _partition.Job(check_metric("euclidean"), options, len(POINTS))
+    layout = _partition.Layout([(1000, 1203)], [], 1)
+    here, states = _partition.Partition(POINTS[1000:1203], layout, job), [None]
 
     def step(partition, state):
         offer = _partition.offer_candidates(partition, state, 1)
@@ -373,17 +389,27 @@ def test_a_fresh_seed_is_kept():
     assert found.compute() == canopies.cluster(POINTS, 2, 1, seed=found.seed)
 
 
+def merged(data, n_jobs=-1):
+    metric, options = check_metric("euclidean"), check_options("input", 0, "all", False)
+    chunks = _chunks.load(data, metric, _scheduler.choose_scheduler(None))
+    return _merge.merge(chunks, _partition.Job(metric, options, chunks.n_rows), n_jobs).handles
+
+
 @pytest.mark.parametrize(
-    ("n_jobs", "workers", "partitions", "threads"),
-    [
-        (-1, [1, 1], 2, 1),
-        (-1, [8, 8], 100, 1),
-        (-1, [8, 8], 4, 4),
-        (-1, [8, 4], 1, 4),
-        (-2, [8], 1, 7),
-        (3, [1, 1], 2, 3),
-        (None, [8], 1, 1),
-    ],
+    ("n_jobs", "count", "threads"),
+    [(-1, 1, 8), (-1, 2, 4), (-1, 10, 1), (-2, 1, 7), (3, 10, 3), (None, 1, 1)],
 )
-def test_tasks_share_the_workers_threads(n_jobs, workers, partitions, threads):
-    assert _run._task_threads(n_jobs, workers, partitions) == threads
+def test_chunks_merge_into_partitions_that_share_the_threads(n_jobs, count, threads, monkeypatch):
+    monkeypatch.setattr(_merge, "LARGEST_PARTITION_BYTES", 1.01 * POINTS.nbytes / count)
+    with dask.config.set(num_workers=8):
+        partitions = merged(da.from_array(POINTS, 100), n_jobs)
+    assert [(len(p.rows), p.layout.threads) for p in partitions] == [
+        (3000 / count, threads)
+    ] * count
+
+
+def test_memory_mapped_chunks_are_not_copied(tmp_path):
+    np.save(tmp_path / "rows.npy", POINTS)
+    rows = np.load(tmp_path / "rows.npy", mmap_mode="r")
+    partitions = merged(chunked(rows, [1000, 2000]))
+    assert [np.shares_memory(partition.rows, rows) for partition in partitions] == [True, True]

@@ -1,6 +1,7 @@
 //! The engine's three steps, one by one, for `canopies.distributed`.
 
 mod share;
+mod spans;
 
 use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
@@ -16,11 +17,12 @@ use crate::rows::MAX_ROWS;
 use crate::run;
 use crate::settings::Settings;
 use share::{Found, Share};
+use spans::Spans;
 
 /// The fields of a [`Found`].
 type FoundArrays<Array> = (Array, Array, Array);
 
-/// The rows of `space`, which start at `first_row` in a run over `n_rows`.
+/// The rows of `space`, which are the ranges `spans` in a run over `n_rows`.
 #[pyclass(frozen, name = "Share", module = "canopies._core")]
 struct PyShare {
     space: Py<PySpace>,
@@ -33,7 +35,7 @@ impl PyShare {
     fn new(
         py: Python,
         space: Py<PySpace>,
-        first_row: usize,
+        spans: Vec<(u32, u32)>,
         n_rows: usize,
         options: Options,
     ) -> PyResult<Self> {
@@ -41,20 +43,22 @@ impl PyShare {
             Order::Random(shuffle) => Some(shuffle),
             _ => None,
         };
-        let rows = first_row..first_row + space.get().len;
-        let share = Share::new(rows, shuffle, options.rules(false), Settings::from_env()?);
+        let share =
+            Share::new(Spans::new(&spans), shuffle, options.rules(false), Settings::from_env()?);
         Ok(Self { space, share })
     }
 
-    /// The earliest `limit` candidates, their ranks, and the number of all the candidates.
+    /// The earliest `limit` candidates: their numbers here and in the run, their ranks, and how
+    /// many candidates there are in all.
     fn offer<'py>(
         &self,
         py: Python<'py>,
         taken: &[u8],
         limit: usize,
-    ) -> PyResult<(Int64s<'py>, Int64s<'py>, usize)> {
+    ) -> PyResult<(Int64s<'py>, Int64s<'py>, Int64s<'py>, usize)> {
         let offer = self.space.get().compute(py, |_| self.share.offer(taken, limit))?;
-        Ok((int64s(py, &offer.rows)?, int64s(py, &offer.ranks)?, offer.candidates_left))
+        let (rows, indices) = (int64s(py, &offer.rows)?, int64s(py, &offer.indices)?);
+        Ok((rows, indices, int64s(py, &offer.ranks)?, offer.candidates_left))
     }
 
     /// The rows that are taken after the canopies of `centers`, and those canopies' members.

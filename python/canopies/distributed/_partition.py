@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeAlias
@@ -14,7 +15,7 @@ from .. import _core
 from .._arguments import Metric, Options
 from .._input import as_space
 from .._types import Array, Indices
-from ._rows import Rows, Summary, summarise
+from ._rows import Rows, Summary, stack, summarise
 
 # The canopies of one round that have members in one partition, numbered within the round; how many
 # members each has; and the members, as ``2 * row + is_core``.
@@ -30,6 +31,14 @@ class Job:
     metric: Metric
     options: Options
     n_rows: int
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The chunks that make up a partition, and the threads that it may use."""
+
+    spans: list[tuple[int, int]]
+    summaries: list[Summary]
     threads: int
 
 
@@ -41,6 +50,7 @@ class Offer:
     ranks: Indices
     rows: Rows
     candidates_left: int
+    n_found: int  # The memberships that the last round found here.
 
     def __sizeof__(self) -> int:
         return int(sizeof([self.indices, self.ranks, self.rows]))
@@ -63,37 +73,39 @@ class Partition:
     """Checked rows. Their index is a cache, which is left behind if Dask spills or moves them."""
 
     rows: Rows
-    first_row: int
+    layout: Layout
     job: Job
 
     @cached_property
     def share(self) -> _core.Share:
-        space = as_space(self.rows, self.job.metric, self.job.threads, first_row=self.first_row)
-        return _core.Share(space, self.first_row, self.job.n_rows, self.job.options)
+        space = as_space(self.rows, self.job.metric, self.layout.threads)
+        return _core.Share(space, self.layout.spans, self.job.n_rows, self.job.options)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Partition, (self.rows, self.first_row, self.job)
+        return Partition, (self.rows, self.layout, self.job)
 
     def __sizeof__(self) -> int:
         return int(sizeof(self.rows))
 
 
-def make_partition(rows: Rows, first_row: int, summary: Summary, job: Job) -> Partition:
-    if summarise(rows) != summary:
-        raise RuntimeError(
-            f"the rows of data from row {first_row} on came out differently when Dask computed "
-            "them again, as they can after a shuffle or a merge; save the data and read it back"
-        )
-    return Partition(rows, first_row, job)
+def make_partition(chunks: Sequence[Rows], layout: Layout, job: Job) -> Partition:
+    for rows, (start, end), summary in zip(chunks, layout.spans, layout.summaries, strict=True):
+        if isinstance(rows, Exception) or summarise(rows).checksum != summary.checksum:
+            raise RuntimeError(
+                f"rows {start} to {end - 1} of data came out differently when Dask computed them "
+                "again, as they can after a shuffle or a merge; save the data and read it back"
+            )
+    return Partition(stack(chunks), layout, job)
 
 
 def offer_candidates(partition: Partition, state: State | None, limit: int) -> Offer:
-    rows, ranks, left = partition.share.offer(_taken(partition, state), limit)
-    return Offer(partition.first_row + rows, ranks, partition.rows[rows], left)
+    rows, indices, ranks, left = partition.share.offer(_taken(partition, state), limit)
+    n_found = 0 if state is None else len(keep_members(state)[-1])
+    return Offer(indices, ranks, partition.rows[rows], left, n_found)
 
 
 def apply_centers(partition: Partition, state: State | None, winners: Winners) -> State:
-    queries = as_space(winners.rows, partition.job.metric, partition.job.threads)
+    queries = as_space(winners.rows, partition.job.metric, partition.layout.threads)
     taken, centers = _taken(partition, state), aligned(winners.indices)
     return partition.share.apply(taken, centers, queries, winners.to_come)
 

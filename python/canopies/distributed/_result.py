@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from typing import Any
 
 import dask.dataframe as dd
 import numpy as np
@@ -17,6 +18,8 @@ from .._types import Array, Indices
 from ._partition import Found, Job, aligned
 from ._rounds import Round
 from ._scheduler import Scheduler
+
+LINES_PER_TABLE = 2**23  # About 140 MB.
 
 
 class DistributedCanopies:
@@ -35,9 +38,7 @@ class DistributedCanopies:
     """
 
     def __init__(self, rounds: list[Round], job: Job, scheduler: Scheduler, threads: int) -> None:
-        self._found = [each.found for each in rounds]
-        self._firsts = [0, *itertools.accumulate(len(each.centers) for each in rounds)]
-        self._scheduler, self._threads = scheduler, threads
+        self._rounds, self._scheduler, self._threads = rounds, scheduler, threads
         centers = [np.empty(0, np.int64), *(each.centers for each in rounds)]
         self.center_indices: Indices = np.concatenate(centers)
         self.center_indices.flags.writeable = False
@@ -49,14 +50,27 @@ class DistributedCanopies:
     def memberships(self) -> dd.DataFrame:
         """A lazy Dask data frame with a line for each membership: `row`, `canopy` and `core`.
 
-        `core` says whether the row is in that canopy's core. Each partition covers one chunk's
-        rows, sorted by canopy and then by row.
+        `core` says whether the row is in that canopy's core. The lines are in no set order.
         """
-        firsts = np.array(self._firsts)
-        columns = list(zip(*self._found, strict=True)) or [()]
-        tables = [delayed(membership_table)(firsts, found) for found in columns]
-        frame: dd.DataFrame = dd.from_delayed(tables, membership_table(firsts, ()))
+        tables = [delayed(membership_table)(pieces) for pieces in self._cut_into_tables()]
+        frame: dd.DataFrame = dd.from_delayed(
+            tables or [delayed(membership_table)([])], membership_table([])
+        )
         return frame
+
+    def _cut_into_tables(self) -> Iterator[list[tuple[Any, int, int, int]]]:
+        """The arguments of `membership_table`. Each table draws on a single partition."""
+        firsts = [0, *itertools.accumulate(len(each.centers) for each in self._rounds)]
+        for partition in range(len(self._rounds[0].found) if self._rounds else 0):
+            ends = [0, *itertools.accumulate(each.n_found[partition] for each in self._rounds)]
+            for line in range(0, ends[-1], LINES_PER_TABLE):
+                yield [
+                    (each.found[partition], first, line - start, line + LINES_PER_TABLE - start)
+                    for each, first, start, end in zip(
+                        self._rounds, firsts, ends, ends[1:], strict=False
+                    )
+                    if max(start, line) < min(end, line + LINES_PER_TABLE)
+                ]
 
     def compute(self) -> Canopies:
         """Bring the memberships to this machine, as the `Canopies` that a local run gives."""
@@ -64,9 +78,9 @@ class DistributedCanopies:
         return Canopies(stored, self.t1, self.t2, self.metric, self.seed)
 
     def _gather_rounds(self) -> Iterator[tuple[Indices, list[Found]]]:
-        for (start, end), found in zip(itertools.pairwise(self._firsts), self._found, strict=True):
-            parts = [tuple(map(aligned, part)) for part in self._scheduler.gather(found)]
-            yield self.center_indices[start:end], parts
+        for each in self._rounds:
+            parts = self._scheduler.gather(each.found)
+            yield each.centers, [tuple(map(aligned, part)) for part in parts]
 
     def __len__(self) -> int:
         return len(self.center_indices)
@@ -78,13 +92,14 @@ class DistributedCanopies:
         )
 
 
-def membership_table(firsts: Indices, rounds: Sequence[Found]) -> pd.DataFrame:
-    """One partition's memberships. `firsts` has the number of each round's first canopy."""
+def membership_table(pieces: Sequence[tuple[Found, int, int, int]]) -> pd.DataFrame:
+    """A piece is what a round found, the round's first canopy, and the range of lines to take."""
     canopies: list[Array] = [np.empty(0, np.int64)]
     members = canopies.copy()
-    for first, (in_round, sizes, found) in zip(firsts, rounds, strict=False):
-        canopies.append(np.repeat(first + in_round.astype(np.int64), sizes))
-        members.append(found)
+    for (in_round, sizes, found), first, start, end in pieces:
+        edges = np.cumsum(np.append(0, sizes)).clip(start, end)
+        canopies.append(np.repeat(first + in_round.astype(np.int64), np.diff(edges)))
+        members.append(found[edges[0] : edges[-1]])
     rows = np.concatenate(members)
     core = (rows & 1).astype(np.bool_)
     rows >>= 1

@@ -9,8 +9,8 @@ import numpy as np
 
 from .. import _core
 from .._input import as_space
-from .._types import Indices
-from ._chunks import Chunks
+from .._types import Array, Indices
+from ._merge import Partitions
 from ._partition import (
     Found,
     Job,
@@ -19,7 +19,6 @@ from ._partition import (
     Winners,
     apply_centers,
     keep_members,
-    make_partition,
     offer_candidates,
 )
 from ._rows import Rows, stack
@@ -37,66 +36,68 @@ BLOCKS_PER_THREAD = 8
 
 class Round(NamedTuple):
     centers: Indices
-    found: list[Handle[Found]]  # For each partition.
+    found: list[Handle[Found]]  # For each partition, as is `n_found`.
+    n_found: list[int]
     candidates_left: int
 
 
-def rounds(chunks: Chunks, job: Job, driver_threads: int) -> Iterator[Round]:
-    scheduler, count = chunks.scheduler, len(chunks.rows)
-    if not count:
+def rounds(partitions: Partitions, job: Job, driver_threads: int) -> Iterator[Round]:
+    scheduler, handles, homes = partitions.scheduler, partitions.handles, partitions.homes
+    if not handles:
         return
-    homes = scheduler.locate(chunks.rows)
-    facts = chunks.starts[:-1], chunks.summaries, [job] * count
-    partitions = scheduler.map(make_partition, chunks.rows, *facts, homes=homes)
-    size, largest = FIRST_BLOCK, _largest_block(chunks)
-    left, n_centers = np.diff(chunks.starts), 0
-    # The partitions now hold the rows. Were they held twice, Dask would count them twice.
-    chunks.rows.clear()
-    states: list[Handle[State]] | list[None] = [None] * count
+    largest = _largest_block(partitions)
+    size, n_centers = min(FIRST_BLOCK, largest), 0
+    states: list[Handle[State]] | list[None] = [None] * len(handles)
 
-    def collect_offers() -> list[Offer]:
+    def collect_offers(shares: Array) -> list[Offer]:
         nonlocal homes
-        limits = _limits(left, min(size, largest), job.options.seed is not None)
-        offered = scheduler.map(offer_candidates, partitions, states, limits, homes=homes)
+        limits = _limits(shares, size)
+        offered = scheduler.map(offer_candidates, handles, states, limits, homes=homes)
         offers = scheduler.gather(offered)
-        homes = scheduler.locate(offered)
+        homes = scheduler.locate(offered)  # Dask may have moved a partition, or replaced a worker.
         return offers
 
-    offers = collect_offers()
+    is_random = job.options.seed is not None
+    offers = collect_offers(_rows_held(partitions, 0, job.n_rows if is_random else size))
+    left = np.array([offer.candidates_left for offer in offers])
     while left.any():
         indices, block = _earliest(offers)
         won = _core.settle(as_space(block, job.metric, driver_threads), job.options)
         n_centers += len(won)
-        left -= np.bincount(np.searchsorted(chunks.starts, indices, "right") - 1, minlength=count)
-        at_this_rate = int(left.sum()) * len(won) // len(indices)
-        winners = Winners(indices[won], block[won], min(at_this_rate, GROWTH**2 * n_centers))
-        sent = [scheduler.broadcast(winners)] * count
-        states = scheduler.map(apply_centers, partitions, states, sent, homes=homes)
+        beyond = int(left.sum()) - len(indices)
+        to_come = min(beyond * len(won) // len(indices), GROWTH**2 * n_centers)
+        winners = Winners(indices[won], block[won], to_come)
+        sent = [scheduler.broadcast(winners)] * len(handles)
+        states = scheduler.map(apply_centers, handles, states, sent, homes=homes)
         found = scheduler.map(keep_members, states)
         size = min(GROWTH * size, largest)
-        offers = collect_offers()
+        if is_random:
+            offers = collect_offers(left)
+        else:
+            start = int(indices[-1]) + 1
+            reach = size * (job.n_rows - start) // max(beyond, 1)
+            offers = collect_offers(_rows_held(partitions, start, start + reach))
         left = np.array([offer.candidates_left for offer in offers])
-        yield Round(winners.indices, found, int(left.sum()))
+        yield Round(winners.indices, found, [offer.n_found for offer in offers], int(left.sum()))
 
 
-def _largest_block(chunks: Chunks) -> int:
-    nbytes = sum(summary.nbytes for summary in chunks.summaries)
-    fits = LARGEST_BLOCK_BYTES * chunks.n_rows // max(nbytes, 1)
-    small_part = chunks.n_rows // (BLOCKS_PER_THREAD * sum(chunks.scheduler.threads()))
+def _largest_block(partitions: Partitions) -> int:
+    n_rows, threads = int(partitions.starts[-1]), sum(partitions.scheduler.threads().values())
+    fits = LARGEST_BLOCK_BYTES * n_rows // max(partitions.nbytes, 1)
+    small_part = n_rows // (BLOCKS_PER_THREAD * max(threads, 1))
     return max(1, min(max(small_part, GROWTH * FIRST_BLOCK), fits, LARGEST_BLOCK))
 
 
-def _limits(left: Indices, size: int, random: bool) -> list[int]:
-    """How many of its at most `left` candidates each partition offers, for a block of `size`."""
-    if random:
-        # The partition that runs out first ends the block, so small shares get a margin.
-        share = size * left / max(left.sum(), 1)
-        limits = share + 3 * np.sqrt(share) + 1
-    else:
-        # The round under way may take all that is left of the first partition.
-        later = np.where(np.arange(len(left)) > np.argmax(left > 0), left, 0)
-        limits = np.maximum(size - (np.cumsum(later) - later), 1)
-    return [int(limit) for limit in limits]
+def _rows_held(partitions: Partitions, start: int, end: int) -> Array:
+    """How many of the rows from `start` to `end` each partition has."""
+    return np.bincount(partitions.owners, np.diff(partitions.starts.clip(start, end)))
+
+
+def _limits(shares: Array, size: int) -> list[int]:
+    """How many candidates each partition offers, if they have these `shares` of the next block."""
+    expected = size * shares / max(shares.sum(), 1)
+    # The partition that runs out first ends the block, so each gets a margin.
+    return [int(limit) for limit in expected + 3 * np.sqrt(expected) + 1]
 
 
 def _earliest(offers: list[Offer]) -> tuple[Indices, Rows]:

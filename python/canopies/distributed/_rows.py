@@ -15,11 +15,12 @@ Rows: TypeAlias = Any
 
 
 class Summary(NamedTuple):
-    """What the driver knows of a partition's rows."""
+    """What the driver knows of a chunk's rows."""
 
     form: str
     nbytes: int
     checksum: int
+    is_mapped: bool
 
 
 def read(chunk: Any, metric: Metric, first_row: int) -> Rows:
@@ -43,6 +44,8 @@ def read(chunk: Any, metric: Metric, first_row: int) -> Rows:
 
 
 def stack(pieces: Sequence[Rows]) -> Rows:
+    if len(pieces) == 1:
+        return pieces[0]
     if not sparse.is_sparse(pieces[0]):
         return np.concatenate(pieces)
     from scipy.sparse import vstack
@@ -63,4 +66,8 @@ def summarise(rows: Rows) -> Summary:
     checksum = rows.shape[0]
     for part in parts:
         checksum = zlib.crc32(part.data, checksum)
-    return Summary(form, sum(part.nbytes for part in parts), checksum)
+    return Summary(form, sum(part.nbytes for part in parts), checksum, _is_mapped(rows))
+
+
+def _is_mapped(rows: object) -> bool:
+    return isinstance(rows, np.memmap) or (isinstance(rows, np.ndarray) and _is_mapped(rows.base))

@@ -22,6 +22,7 @@ from .._progress import Progress
 from .._suggest import check_given, complete
 from .._types import MemberRule
 from ._chunks import load
+from ._merge import merge
 from ._partition import Job
 from ._result import DistributedCanopies
 from ._rounds import rounds
@@ -59,8 +60,8 @@ def cluster(
     seed, members, inclusive, progress
         As in `canopies.cluster`.
     n_jobs : int or None
-        The threads of each task, and of the driver. With -1, the workers' threads are shared out
-        among the partitions, and the driver uses every core.
+        The threads of each task, and of the driver. With -1, a worker's threads are shared out
+        among its partitions, and the driver uses every core.
     client : distributed.Client, optional
         By default the current one; if there is none, Dask's local scheduler is used.
     """
@@ -75,10 +76,11 @@ def cluster(
     if t1 is None or t2 is None:
         space = as_space(chunks.sample(SAMPLE_SIZE, 0), checked, driver_threads)
         t1, t2 = complete(space, checked, options, t1, t2)
-    threads = _task_threads(n_jobs, scheduler.threads(), len(chunks.rows))
-    job, done = Job(checked, options.at(t1, t2), chunks.n_rows, threads), []
+    job = Job(checked, options.at(t1, t2), chunks.n_rows)
+    partitions, done = merge(chunks, job, n_jobs), []
+    del chunks  # Or the workers would hold the rows twice.
     with Progress(job.n_rows, show) as bar:
-        for finished in rounds(chunks, job, driver_threads):
+        for finished in rounds(partitions, job, driver_threads):
             done.append(finished)
             bar.report(job.n_rows - finished.candidates_left)
     return DistributedCanopies(done, job, scheduler, driver_threads)
@@ -115,10 +117,3 @@ def _check_metric(metric: object) -> Metric:
     if not isinstance(metric, str):
         raise TypeError(f"metric must name a built-in metric, got {reprlib.repr(metric)}")
     return check_metric(metric)
-
-
-def _task_threads(n_jobs: int | None, workers: list[int], partitions: int) -> int:
-    """Dask runs a task on each of a worker's threads, so a task takes only those that are spare."""
-    if n_jobs is None or n_jobs > 0:
-        return check_n_jobs(n_jobs)
-    return max(1, min(*workers, sum(workers) // max(partitions, 1)) + 1 + n_jobs)

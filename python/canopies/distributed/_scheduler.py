@@ -6,9 +6,10 @@ there are no actors, so Dask can compute again whatever a lost worker held.
 
 from __future__ import annotations
 
+import math
 import reprlib
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any, Generic, Protocol, TypeVar
 
@@ -16,6 +17,7 @@ import dask
 from dask.base import compute
 from dask.delayed import Delayed, delayed
 from distributed import Client, get_client
+from distributed.system import MEMORY_LIMIT
 
 from .._arguments import check_n_jobs
 
@@ -30,8 +32,11 @@ Homes = Sequence[str | None]
 
 
 class Scheduler(Protocol):
-    def threads(self) -> list[int]:
+    def threads(self) -> Mapping[str | None, int]:
         """The threads of each worker."""
+
+    def memory_per_thread(self) -> float:
+        """A worker's memory limit, in bytes, over its threads."""
 
     def start(self, tasks: Sequence[Delayed]) -> list[Handle[Any]]:
         """Compute `tasks`, and leave the results where they are."""
@@ -63,8 +68,11 @@ def choose_scheduler(client: object) -> Scheduler:
 
 
 class _Local:
-    def threads(self) -> list[int]:
-        return [dask.config.get("num_workers", None) or check_n_jobs(-1)]
+    def threads(self) -> Mapping[str | None, int]:
+        return {None: dask.config.get("num_workers", None) or check_n_jobs(-1)}
+
+    def memory_per_thread(self) -> float:
+        return MEMORY_LIMIT / self.threads()[None]
 
     def start(self, tasks: Sequence[Delayed]) -> list[Any]:
         return list(compute(*tasks))  # type: ignore[no-untyped-call]
@@ -90,8 +98,13 @@ class _Cluster:
     def __init__(self, client: Client) -> None:
         self._client: Any = client
 
-    def threads(self) -> list[int]:
-        return list(self._client.nthreads().values()) or [1]
+    def threads(self) -> Mapping[str | None, int]:
+        return dict(self._client.nthreads())
+
+    def memory_per_thread(self) -> float:
+        workers = self._client.scheduler_info()["workers"].values()
+        limited = (w["memory_limit"] / w["nthreads"] for w in workers if w["memory_limit"])
+        return min(limited, default=math.inf)
 
     def start(self, tasks: Sequence[Delayed]) -> list[Any]:
         return list(self._client.compute(list(tasks)))
@@ -99,7 +112,7 @@ class _Cluster:
     def map(
         self, function: Callable[..., T], *columns: Sequence[Any], homes: Homes | None = None
     ) -> list[Any]:
-        # Left to itself, Dask may bring a partition to the worker that holds the round's centers.
+        # Left to itself, Dask may bring a partition to the worker that holds the centers.
         tasks_at = defaultdict(list)
         for task, home in enumerate(homes or [None] * len(columns[0])):
             tasks_at[home].append(task)

@@ -3,9 +3,9 @@
 //! Each step is a function of its arguments alone, so it may run twice, or on another machine.
 //! The engine and the index are only caches, and are rebuilt when they are missing or stale.
 
-use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
+use super::spans::Spans;
 use crate::engine::{Engine, Group};
 use crate::memberships::reserve;
 use crate::order::{Order, Shuffle};
@@ -24,8 +24,10 @@ const LEAST_HIT_BUDGET: usize = 1 << 22;
 pub type Taken = Vec<u8>;
 
 pub struct Offer {
+    /// Numbered within the partition.
     pub rows: Vec<u32>,
-    /// Beside `rows`, in the order of the whole run.
+    /// The same rows, numbered within the whole run.
+    pub indices: Vec<u32>,
     pub ranks: Vec<u32>,
     pub candidates_left: usize,
 }
@@ -41,8 +43,7 @@ pub struct Found {
 }
 
 pub struct Share {
-    /// The partition's place among the rows of the whole run.
-    rows: Range<usize>,
+    spans: Spans,
     /// `None` for input order.
     shuffle: Option<Shuffle>,
     rules: Rules,
@@ -52,27 +53,23 @@ pub struct Share {
 }
 
 impl Share {
-    pub fn new(
-        rows: Range<usize>,
-        shuffle: Option<Shuffle>,
-        rules: Rules,
-        settings: Settings,
-    ) -> Self {
-        Self { rows, shuffle, rules, settings, engine: Cache::new(), searcher: Cache::new() }
+    pub fn new(spans: Spans, shuffle: Option<Shuffle>, rules: Rules, settings: Settings) -> Self {
+        Self { spans, shuffle, rules, settings, engine: Cache::new(), searcher: Cache::new() }
     }
 
     /// The earliest `limit` candidates.
     pub fn offer(&self, taken: &[u8], limit: usize) -> Offer {
         let (taken, mut engine) = self.engine_at(taken);
         let rows = engine.offer(limit).to_vec();
+        let indices: Vec<_> = rows.iter().map(|&row| self.spans.global(row)).collect();
         let rank = |&row: &u32| {
-            let row = self.rows.start + row as usize;
+            let row = row as usize;
             self.shuffle.as_ref().map_or(row as u32, |shuffle| shuffle.ranks(row..row + 1)[0])
         };
-        let ranks = rows.iter().map(rank).collect();
+        let ranks = indices.iter().map(rank).collect();
         let candidates_left = engine.candidates_left();
         self.engine.put((taken, engine));
-        Offer { rows, ranks, candidates_left }
+        Offer { rows, indices, ranks, candidates_left }
     }
 
     /// Searches for `queries`, which are the rows `centers` of the whole run, and applies the hits.
@@ -85,7 +82,6 @@ impl Share {
     ) -> (Taken, Found) {
         let (mut taken, mut engine) = self.engine_at(taken);
         let mut searcher = self.searcher.take().unwrap_or_else(|| Searcher::new(self.settings));
-        let first_row = self.rows.start as u32;
         let (mut found, mut start, mut most) = (Found::default(), 0, usize::MAX);
         while start < centers.len() {
             let end = centers.len().min(start + most.min(searcher.block_size()));
@@ -93,20 +89,19 @@ impl Share {
             let demand = Demand {
                 radii: self.rules.radii,
                 queries_to_come: centers.len() - end + centers_to_come,
-                hit_budget: self.rows.len().max(LEAST_HIT_BUDGET),
+                hit_budget: self.spans.len().max(LEAST_HIT_BUDGET),
             };
             let Some(hits) = searcher.within(space, &queries.take(&block), demand) else {
                 most = block.len() / 2;
                 continue;
             };
             let drafts = pool::map(centers[start..end].iter().zip(hits), |(&center, hits)| {
-                let is_here = self.rows.contains(&(center as usize));
-                engine.draft(is_here.then(|| center - first_row), hits)
+                engine.draft(self.spans.local(center), hits)
             });
             for (canopy, mut group) in block.into_iter().zip(drafts) {
                 engine.apply(&mut group);
                 group.core.iter().for_each(|&row| taken[row as usize / 8] |= 1 << (row % 8));
-                found.push(canopy, first_row, &group);
+                found.push(canopy, &self.spans, &group);
             }
             start = end;
         }
@@ -117,7 +112,7 @@ impl Share {
 
     fn engine_at(&self, taken: &[u8]) -> (Taken, Engine) {
         self.engine.take().filter(|(cached, _)| cached == taken).unwrap_or_else(|| {
-            let mut engine = Engine::new(self.rows.len(), self.order(), self.rules.members);
+            let mut engine = Engine::new(self.spans.len(), self.order(), self.rules.members);
             let rows_in =
                 |(at, &byte): (usize, &u8)| ones(byte.into()).map(move |bit| 8 * at + bit);
             let core = taken.iter().enumerate().flat_map(rows_in).map(|row| row as u32).collect();
@@ -129,7 +124,7 @@ impl Share {
     /// The order in which the whole run draws these rows.
     fn order(&self) -> Order {
         let Some(shuffle) = &self.shuffle else { return Order::Input };
-        let ranks = shuffle.ranks(self.rows.clone()).into_iter();
+        let ranks = self.spans.iter().flat_map(|span| shuffle.ranks(span));
         let mut keys: Vec<u64> = ranks.zip(0..).map(|(r, row)| u64::from(r) << 32 | row).collect();
         keys.sort_unstable();
         Order::Given(keys.iter().map(|&key| key as u32).collect())
@@ -137,7 +132,7 @@ impl Share {
 }
 
 impl Found {
-    fn push(&mut self, canopy: u32, first_row: u32, group: &Group) {
+    fn push(&mut self, canopy: u32, spans: &Spans, group: &Group) {
         if group.members.is_empty() {
             return;
         }
@@ -148,12 +143,12 @@ impl Found {
         self.members.extend(group.members.iter().map(|row| {
             let is_core = group.core.get(in_core) == Some(row);
             in_core += usize::from(is_core);
-            Hit::new(first_row + row, is_core)
+            Hit::new(spans.global(*row), is_core)
         }));
     }
 }
 
-/// One round's canopies, from what each partition found, in the order of the partitions.
+/// One round's canopies, from what each partition found.
 pub fn join(centers: &[u32], parts: &[Found]) -> Vec<Canopy> {
     let mut members = vec![Vec::new(); centers.len()];
     for part in parts {
@@ -165,7 +160,9 @@ pub fn join(centers: &[u32], parts: &[Found]) -> Vec<Canopy> {
             start += size as usize;
         }
     }
-    pool::map(centers.iter().zip(members), |(&center, hits)| {
+    pool::map(centers.iter().zip(members), |(&center, mut hits)| {
+        // The partitions' rows interleave. This sort merges ascending runs.
+        hits.sort_by_key(|hit| hit.row());
         let core = Hit::inner_rows(&hits);
         Canopy { center, rows: Group { members: Hit::into_rows(hits), core, distances: None } }
     })
