@@ -49,7 +49,11 @@ def test_other_kinds_of_rows():
     assert listed(words) == [(0, 2), (1, 0)]
     sets = canopies.link([{"a", "b"}, {"c"}], [{"c"}, {"b", "a", "z"}], 0.5, metric="jaccard")
     assert listed(sets) == [(0, 1), (1, 0)]
-    assert listed(canopies.link(csr_array(np.eye(3)), np.eye(3)[::-1], 1)) == [(0, 2), (1, 1), (2, 0)]
+    assert listed(canopies.link(csr_array(np.eye(3)), np.eye(3)[::-1], 1)) == [
+        (0, 2),
+        (1, 1),
+        (2, 0),
+    ]
 
 
 def test_the_radius_join_and_its_batches_do_not_depend_on_threads():

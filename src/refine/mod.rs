@@ -2,6 +2,7 @@
 
 pub mod components;
 mod forest;
+pub mod kmeans;
 pub mod link;
 pub mod linkage;
 mod lists;

@@ -1,0 +1,120 @@
+//! Float64 points, and the distances among them.
+
+use crate::rows::Float;
+use crate::simd::{Level, dispatch};
+
+const BLOCK: usize = 32;
+
+pub struct Centroids {
+    /// Point by point.
+    pub values: Vec<f64>,
+    pub width: usize,
+    pub level: Level,
+    /// The same values for each block of points, column by column.
+    blocks: Vec<[f64; BLOCK]>,
+}
+
+impl Centroids {
+    pub fn new(values: Vec<f64>, width: usize, level: Level) -> Self {
+        let blocks = vec![[0.0; BLOCK]; (values.len() / width).div_ceil(BLOCK) * width];
+        let mut centroids = Self { values, width, level, blocks };
+        (0..centroids.len()).for_each(|at| centroids.mirror(at));
+        centroids
+    }
+
+    pub fn len(&self) -> usize {
+        self.values.len() / self.width
+    }
+
+    #[inline(always)]
+    pub fn of(&self, at: u32) -> &[f64] {
+        &self.values[at as usize * self.width..][..self.width]
+    }
+
+    pub fn set(&mut self, at: usize, point: &[f64]) {
+        self.values[at * self.width..][..self.width].copy_from_slice(point);
+        self.mirror(at);
+    }
+
+    /// Removes a point, and moves the last into its place.
+    pub fn swap_remove(&mut self, at: usize) {
+        let last = self.values.len() - self.width;
+        self.values.copy_within(last.., at * self.width);
+        self.mirror(at);
+        self.values.truncate(last);
+    }
+
+    fn mirror(&mut self, at: usize) {
+        let columns = self.blocks[at / BLOCK * self.width..][..self.width].iter_mut();
+        columns.zip(&self.values[at * self.width..]).for_each(|(c, &value)| c[at % BLOCK] = value);
+    }
+
+    /// The squared distance from `point` to each.
+    pub fn squares_from(&self, point: &[f64]) -> Vec<f64> {
+        let mut squares = Vec::with_capacity(self.len() + BLOCK);
+        let blocks = self.blocks.chunks(self.width).take(self.len().div_ceil(BLOCK));
+        dispatch!(self.level, |_simd| for block in blocks {
+            let mut sums = [0.0; BLOCK];
+            for (column, coordinate) in block.iter().zip(point) {
+                for (sum, value) in sums.iter_mut().zip(column) {
+                    *sum += (value - coordinate) * (value - coordinate);
+                }
+            }
+            squares.extend_from_slice(&sums);
+        });
+        squares.truncate(self.len());
+        squares
+    }
+
+    pub fn squared_shifts(&self, before: &Self) -> Vec<f64> {
+        (0..self.len() as u32).map(|at| fast_square(self.of(at), before.of(at))).collect()
+    }
+
+    pub fn rounding(&self) -> Rounding {
+        Rounding { relative: 4.0 * (self.width + 8) as f64 * f64::EPSILON }
+    }
+}
+
+/// Covers the error of a float64 distance, in whatever order its terms were summed.
+#[derive(Clone, Copy)]
+pub struct Rounding {
+    relative: f64,
+}
+
+impl Rounding {
+    /// More than all the squares that underflow can amount to.
+    const ABSOLUTE: f64 = 1e-150;
+
+    #[inline(always)]
+    pub fn up(self, distance: f64) -> f64 {
+        distance * (1.0 + self.relative) + Self::ABSOLUTE
+    }
+
+    /// For a distance that is not negative.
+    #[inline(always)]
+    pub fn down(self, distance: f64) -> f64 {
+        distance * (1.0 - self.relative) - Self::ABSOLUTE
+    }
+}
+
+/// The squared distance, summed in an order that suits vectors and is the same on every CPU.
+#[inline(always)]
+pub fn fast_square<T: Float>(row: &[T], point: &[f64]) -> f64 {
+    let square =
+        |value: T, coordinate: f64| (value.into() - coordinate) * (value.into() - coordinate);
+    let ((row, row_rest), (point, point_rest)) = (row.as_chunks::<8>(), point.as_chunks::<8>());
+    let mut total = 0.0;
+    if !row.is_empty() {
+        let mut sums = [0.0; 8];
+        for (values, coordinates) in row.iter().zip(point) {
+            for lane in 0..8 {
+                sums[lane] += square(values[lane], coordinates[lane]);
+            }
+        }
+        total = sums.iter().sum();
+    }
+    for (&value, &coordinate) in row_rest.iter().zip(point_rest) {
+        total += square(value, coordinate);
+    }
+    total
+}

@@ -1,0 +1,124 @@
+//! Lloyd's algorithm (1982). Every shortcut is exact: each iteration gives the labels of the
+//! reference distance, and the means of float64 sums in row order.
+
+mod assign;
+mod centroids;
+mod means;
+mod panel;
+mod seeds;
+mod tile;
+mod ward;
+
+use assign::Assignment;
+use centroids::{Centroids, fast_square};
+use means::Means;
+pub use seeds::seeds;
+
+use crate::pool;
+use crate::rows::Float;
+use crate::settings::Settings;
+use crate::simd::dispatch;
+
+/// Sums over all the rows are taken in parts of this many cells, whatever the number of threads.
+const CELLS_PER_PART: usize = 1 << 16;
+
+/// A C-ordered matrix of one float type.
+#[derive(Clone, Copy)]
+pub struct Table<'a, T> {
+    pub values: &'a [T],
+    pub width: usize,
+}
+
+impl<'a, T: Float> Table<'a, T> {
+    fn len(self) -> usize {
+        self.values.len() / self.width
+    }
+
+    #[inline(always)]
+    fn row(self, row: usize) -> &'a [T] {
+        &self.values[row * self.width..][..self.width]
+    }
+
+    fn parts(self) -> impl Iterator<Item = std::ops::Range<usize>> {
+        pool::ranges(0..self.len(), CELLS_PER_PART.div_ceil(self.width))
+    }
+}
+
+pub struct Fit {
+    pub centers: Vec<f64>,
+    pub labels: Vec<u32>,
+    pub inertia: f64,
+    pub iterations: usize,
+}
+
+/// `max_iter` and `tol` mean what they do in scikit-learn.
+pub fn lloyd<T: Float>(
+    table: Table<T>,
+    start: Vec<f64>,
+    max_iter: usize,
+    tol: f64,
+    settings: Settings,
+) -> Fit {
+    let least_shift = if tol > 0.0 { tol * mean_variance(table, settings) } else { 0.0 };
+    let mut centroids = Centroids::new(start, table.width, settings.simd);
+    let mut assignment = Assignment::new(table, &centroids, settings);
+    let (mut means, mut iterations) = (Means::new(&centroids), 0);
+    let mut changed = vec![true; centroids.len()];
+    while iterations < max_iter {
+        iterations += 1;
+        let labels_settled = !changed.contains(&true);
+        let moved = means.update(table, &assignment.labels, &changed, &centroids);
+        let shifts = moved.squared_shifts(&centroids);
+        if moved.values != centroids.values {
+            changed = assignment.update(table, &moved, &shifts);
+        }
+        centroids = moved;
+        if labels_settled || shifts.iter().sum::<f64>() <= least_shift {
+            break;
+        }
+    }
+    let labels = assignment.labels;
+    let inertia = inertia(table, &labels, &centroids);
+    Fit { centers: centroids.values, labels, inertia, iterations }
+}
+
+fn inertia<T: Float>(table: Table<T>, labels: &[u32], centroids: &Centroids) -> f64 {
+    let parts = pool::map(table.parts(), |rows| {
+        dispatch!(centroids.level, |_simd| {
+            let mut sum = 0.0;
+            for row in rows {
+                sum += fast_square(table.row(row), centroids.of(labels[row]));
+            }
+            sum
+        })
+    });
+    parts.iter().sum()
+}
+
+/// The mean of the columns' variances. Sums are of offsets from the first row, as those of the
+/// values themselves would cancel on shifted data.
+fn mean_variance<T: Float>(table: Table<T>, settings: Settings) -> f64 {
+    // Short rows are taken several at a time, to fill the vectors.
+    let origin: Vec<f64> = table.row(0).iter().map(|&value| value.into()).collect();
+    let origin = origin.repeat(64usize.div_ceil(table.width));
+    let parts = pool::map(table.parts(), |rows| {
+        let (mut sums, mut squares) = (vec![0.0; origin.len()], vec![0.0; origin.len()]);
+        let cells = &table.values[rows.start * table.width..rows.end * table.width];
+        dispatch!(settings.simd, |_simd| for cells in cells.chunks(origin.len()) {
+            let totals = sums.iter_mut().zip(&mut squares);
+            for ((sum, square), (&value, origin)) in totals.zip(cells.iter().zip(&origin)) {
+                let offset = value.into() - origin;
+                *sum += offset;
+                *square += offset * offset;
+            }
+        });
+        (sums, squares.iter().sum::<f64>())
+    });
+    let (len, mut sums) = (table.len() as f64, vec![0.0; table.width]);
+    for part in parts.iter().flat_map(|part| part.0.chunks(table.width)) {
+        sums.iter_mut().zip(part).for_each(|(sum, more)| *sum += more);
+    }
+    let squares: f64 = parts.iter().map(|part| part.1).sum();
+    let of_means: f64 = sums.iter().map(|sum| sum * sum / len).sum();
+    (squares - of_means).max(0.0) / table.values.len() as f64
+}

@@ -1,0 +1,196 @@
+import warnings
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.sparse import csr_array
+from scipy.spatial.distance import cdist
+from sklearn.cluster import KMeans
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import canopies
+from canopies import _core
+from canopies.sklearn import CanopyKMeans
+
+
+def assign(rows, centers):
+    squares = np.zeros((len(rows), len(centers)))
+    for column, values in zip(rows.T, centers.T, strict=True):
+        squares += (column[:, None] - values) ** 2
+    return np.sqrt(squares).argmin(axis=1)
+
+
+def plain_lloyd(rows, centers, iterations):
+    """Labels and centers after each iteration, for as long as no cluster is empty."""
+    rows = rows.astype(np.float64)
+    labels = assign(rows, centers)
+    for _ in range(iterations):
+        counts = np.bincount(labels, minlength=len(centers))
+        if not counts.all():
+            return
+        centers = np.column_stack([np.bincount(labels, column) / counts for column in rows.T])
+        labels = assign(rows, centers)
+        yield labels, centers
+
+
+def blobs(rng, n, width, groups, spread=8):
+    return rng.normal(size=(groups, width))[np.arange(n) % groups] * spread + rng.normal(
+        size=(n, width)
+    )
+
+
+SHAPES = {
+    "uniform": lambda rng, n, d: rng.random((n, d), np.float32),
+    "blobs": lambda rng, n, d: blobs(rng, n, d, 30),
+    "few blobs": lambda rng, n, d: blobs(rng, n, d, 4, 100).astype(np.float32),
+    "ties": lambda rng, n, d: rng.integers(max(3, 2000 >> 3 * d - 3), size=(n, d)).astype(float),
+    "decimals": lambda rng, n, d: rng.integers(max(4, 2000 >> 3 * d - 3), size=(n, d)) / 10,
+    "shifted": lambda rng, n, d: blobs(rng, n, d, 30) + 1e12,
+    "huge": lambda rng, n, d: blobs(rng, n, d, 30) * 1e57,
+    "tiny": lambda rng, n, d: blobs(rng, n, d, 30) * 1e-158,
+    "heavy tails": lambda rng, n, d: rng.standard_cauchy((n, d)) ** 3,
+    "outliers": lambda rng, n, d: (
+        rng.random((n, d)) * np.where(np.arange(n) % 499, 1, 1e45)[:, None]
+    ),
+    "uneven columns": lambda rng, n, d: rng.normal(size=(n, d)) * np.logspace(3, -3, d),
+}
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize(("width", "k"), [(1, 5), (2, 110), (3, 30), (7, 10), (17, 130), (70, 40)])
+def test_every_path_equals_a_plain_lloyd(shape, width, k, monkeypatch):
+    rng = np.random.default_rng(width)
+    rows = SHAPES[shape](rng, 1500, width)
+    start = rng.permutation(np.unique(rows, axis=0))[:k].astype(np.float64)
+    steps = list(plain_lloyd(rows, start, 8))
+    paths = [("CANOPIES_SIMD", level) for level in _core.simd_levels()]
+    for variable, value in [*paths, ("CANOPIES_SEARCH", "scan")]:
+        monkeypatch.setenv(variable, value)
+        for iterations in (1, len(steps)):
+            with warnings.catch_warnings(action="ignore"):  # The last step may empty a cluster.
+                found = canopies.kmeans(rows, k, init=start, max_iter=iterations, tol=0)
+            assert np.array_equal(found.labels, steps[iterations - 1][0])
+            assert np.array_equal(found.centers, steps[iterations - 1][1])
+
+
+@pytest.mark.parametrize(("width", "k"), [(2, 8), (4, 40)])
+def test_a_long_run_is_exact_on_any_threads(width, k):
+    rows = blobs(np.random.default_rng(0), 25_000, width, 6, spread=2)
+    *_, (labels, centers) = plain_lloyd(rows, rows[:k], 40)
+    runs = [
+        canopies.kmeans(rows, k, init=rows[:k], max_iter=40, tol=0, n_jobs=n) for n in (1, 2, 5)
+    ]
+    for found in runs:
+        assert np.array_equal(found.labels, labels)
+        assert np.array_equal(found.centers, centers)
+        assert (
+            found.inertia == runs[0].inertia == pytest.approx(((rows - centers[labels]) ** 2).sum())
+        )
+
+
+@pytest.mark.parametrize("tol", [0, 1e-4, 1e-2, 10])
+@pytest.mark.parametrize("empty", [False, True])
+def test_stopping_and_empty_clusters_follow_scikit_learn(tol, empty):
+    rows = blobs(np.random.default_rng(1), 3000, 3, 5, spread=2) + 100
+    start = rows[:12].copy()
+    start[4] += 1000 * empty
+    expected = KMeans(12, init=start, n_init=1, tol=tol).fit(rows)
+    found = canopies.kmeans(rows, 12, init=start, tol=tol)
+    assert found.n_iter == expected.n_iter_
+    assert np.array_equal(found.labels, expected.labels_)
+    np.testing.assert_allclose(found.centers, expected.cluster_centers_)
+    assert found.inertia == pytest.approx(expected.inertia_)
+
+
+@given(st.data())
+def test_small_tables_with_repeats_end_with_every_cluster_that_can_be_filled(data):
+    cells = st.sampled_from([0, 0.1, 0.7, -3])
+    rows = np.array(data.draw(st.lists(st.tuples(cells, cells), min_size=1, max_size=90)))
+    k = data.draw(st.integers(1, min(len(rows), 11)))
+    init = data.draw(st.sampled_from(["canopy", rows[:k], np.full((k, 2), 50)]))
+    distinct = len(np.unique(rows, axis=0))
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        found = canopies.kmeans(rows, k, init=init, tol=0)
+    assert found.n_iter < 50
+    assert np.array_equal(found.labels, assign(rows, found.centers))
+    assert len(set(found.labels)) == min(k, distinct)
+    assert len(caught) == (distinct < k)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize(("n", "k"), [(1, 1), (40, 40), (900, 1), (900, 25)])
+def test_there_are_exactly_as_many_seeds_as_asked(shape, n, k):
+    rows = SHAPES[shape](np.random.default_rng(0), n, 3)
+    seeds = canopies.kmeans_init(rows, k, 0)
+    assert seeds.shape == (k, 3)
+    assert np.isfinite(seeds).all()
+    assert len(np.unique(seeds, axis=0)) == min(k, len(np.unique(rows, axis=0)))
+
+
+def test_seeds_for_equidistant_rows_and_for_rare_distinct_ones():
+    assert len(np.unique(canopies.kmeans_init(np.eye(300), 7, 0), axis=0)) == 7
+    rare = np.r_[np.zeros(200_000), 1, 2, 3]
+    assert sorted(canopies.kmeans_init(rare, 4, 0).ravel()) == [0, 1, 2, 3]
+    assert sorted(set(canopies.kmeans_init(rare, 6, 0).ravel())) == [0, 1, 2, 3]
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("container", [np.asarray, csr_array])
+def test_seeds_let_scikit_learn_find_every_cluster(seed, container):
+    truth = 7.0 * np.indices((6, 6)).reshape(2, -1).T
+    rng = np.random.default_rng(seed)
+    rows = np.repeat(truth, rng.integers(60, 300, 36), axis=0)
+    rows += rng.normal(size=rows.shape)
+    model = KMeans(36, init=canopies.kmeans_init, n_init=1, random_state=seed).fit(container(rows))
+    assert cdist(truth, model.cluster_centers_).min(axis=1).max() < 0.6
+
+
+def test_seeds_follow_the_random_state_alone():
+    rows = np.random.default_rng(0).random((9000, 5))
+    first = canopies.kmeans_init(rows, 20, 7, n_jobs=1)
+    assert np.array_equal(first, canopies.kmeans_init(pd.DataFrame(rows), 20, 7, n_jobs=3))
+    assert np.array_equal(first, canopies.kmeans_init(csr_array(rows), 20, 7))
+    assert not np.array_equal(first, canopies.kmeans_init(rows, 20, 8))
+    for state in (np.random.RandomState, np.random.default_rng):
+        assert np.array_equal(*(canopies.kmeans_init(rows, 20, state(1)) for _ in range(2)))
+    seeded, started = canopies.kmeans(rows, 20, seed=7), canopies.kmeans(rows, 20, init=first)
+    assert np.array_equal(seeded.centers, started.centers)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "error", "message"),
+    [
+        ({"n_clusters": 4}, ValueError, "n_clusters=4 is more than"),
+        ({"n_clusters": 0}, ValueError, "n_clusters"),
+        ({"n_clusters": 2.0}, TypeError, "n_clusters"),
+        ({"data": []}, ValueError, "more than the number of rows"),
+        ({"data": None}, TypeError, "data"),
+        ({"data": [0, np.nan, 1]}, ValueError, "row 1 of data"),
+        ({"data": csr_array(np.eye(3))}, TypeError, "data is sparse"),
+        ({"init": "k-means++"}, ValueError, "init must be"),
+        ({"init": [[0, 1]]}, ValueError, "init has 2"),
+        ({"init": [0, 1, 2]}, ValueError, "init has 3 rows"),
+        ({"init": [0, np.inf]}, ValueError, "row 1 of init"),
+        ({"max_iter": 0}, ValueError, "max_iter"),
+        ({"tol": -1}, ValueError, "tol"),
+    ],
+)
+def test_bad_arguments_are_refused(arguments, error, message):
+    with pytest.raises(error, match=message):
+        canopies.kmeans(**{"data": [0, 1, 2], "n_clusters": 2, **arguments})
+
+
+def test_the_estimator_agrees_with_the_function_and_with_itself():
+    rows = blobs(np.random.default_rng(0), 2000, 5, 9).astype(np.float32)
+    model = CanopyKMeans(30, max_iter=3, random_state=4).fit(rows)
+    assert np.array_equal(model.labels_, canopies.kmeans(rows, 30, max_iter=3, seed=4).labels)
+    assert np.array_equal(model.labels_, model.predict(rows))
+    assert np.array_equal(model.labels_, model.transform(rows).argmin(axis=1))
+    assert model.score(rows) == pytest.approx(-model.inertia_)
+
+
+@parametrize_with_checks([CanopyKMeans(2)])
+def test_scikit_learns_checks(estimator, check):
+    check(estimator)
