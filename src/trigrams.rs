@@ -1,5 +1,7 @@
 //! Character-trigram TF-IDF, with scikit-learn's `char_wb` features and its default weights.
 
+pub mod duplicates;
+
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;

@@ -1,13 +1,13 @@
-//! The binding of `crate::trigrams`.
+//! The bindings of `crate::trigrams`.
 
-use numpy::PyArray1;
+use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 
-use super::Int64s;
 use super::space::PySpace;
-use crate::rows::Rows;
-use crate::trigrams::tf_idf;
+use super::{Int64s, int64s, row_numbers};
+use crate::rows::{MAX_ROWS, Rows};
+use crate::trigrams::{duplicates, tf_idf};
 
 type Parts<'py> = (Bound<'py, PyArray1<f32>>, Bound<'py, PyArray1<i32>>, Int64s<'py>, usize);
 
@@ -27,6 +27,25 @@ fn trigrams<'py>(py: Python<'py>, texts: &PySpace) -> PyResult<Parts<'py>> {
     ))
 }
 
+/// For each sparse row, a row that names its cluster under average linkage, as far as `cut`.
+#[pyfunction]
+fn cosine_linkage<'py>(
+    rows: &PySpace,
+    copies: PyReadonlyArray1<'py, i64>,
+    first: PyReadonlyArray1<'py, i64>,
+    second: PyReadonlyArray1<'py, i64>,
+    cut: f64,
+) -> PyResult<Int64s<'py>> {
+    let (py, copies) = (copies.py(), row_numbers(&copies, MAX_ROWS + 1)?);
+    let (first, second) = (row_numbers(&first, rows.len)?, row_numbers(&second, rows.len)?);
+    let roots = rows.compute(py, |space| match space.rows {
+        Rows::Sparse(rows) => Some(duplicates::cluster(rows, &copies, [&first, &second], cut)),
+        _ => None,
+    })?;
+    int64s(py, &roots.ok_or_else(|| PyTypeError::new_err("expected sparse rows"))?)
+}
+
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(cosine_linkage, module)?)?;
     module.add_function(wrap_pyfunction!(trigrams, module)?)
 }

@@ -1,0 +1,123 @@
+"""The command line: its start, its cost over the reader and the library, and `dedupe`."""
+
+from __future__ import annotations
+
+import argparse
+import csv
+import subprocess
+import sys
+import tempfile
+from collections import Counter
+from collections.abc import Hashable, Iterable
+from pathlib import Path
+
+from timing import best_time
+
+# isort: split
+import datasets
+import duckdb
+import numpy as np
+
+import canopies
+
+# What a user would write instead of the command. It keeps the result and writes nothing.
+SCRIPT = """
+import sys, canopies, duckdb, numpy
+file, sample, t1, t2 = sys.argv[1:]
+columns = duckdb.read_csv(file, sample_size=int(sample)).fetchnumpy()
+canopies.cluster(numpy.column_stack([columns[c] for c in "xyz"]), float(t1), float(t2))
+"""
+
+
+def python_seconds(*arguments: object, budget: float = 2.0) -> float:
+    command = [sys.executable, *map(str, arguments)]
+    quiet = subprocess.DEVNULL
+    return best_time(
+        lambda: subprocess.run(command, stdout=quiet, stderr=quiet, check=True), budget
+    )[0]
+
+
+def command_seconds(*arguments: object, budget: float = 2.0) -> float:
+    return python_seconds("-m", "canopies", *arguments, budget=budget)
+
+
+def time_start(_: Path) -> None:
+    print(f"--help: {command_seconds('--help'):.2f} s")
+
+
+def time_cluster(folder: Path) -> None:
+    file, points = folder / "points.csv", datasets.mixture(2_000_000, 3, 200, 3)
+    duckdb.register("points", dict(zip("xyz", points.T.copy(), strict=True)))
+    duckdb.sql("SELECT row_number() OVER () AS id, * FROM points").write_csv(str(file))
+    print(
+        "2,000,000 rows. Scripts that read and cluster, with every row or a sample for the types:"
+    )
+    for t1, t2 in [(1.2, 1.0), (0.4, 0.3)]:
+        safe, sampled = (python_seconds("-c", SCRIPT, file, n, t1, t2) for n in (-1, 20_480))
+        print(f"t1 {t1}, t2 {t2}: every row {safe:.2f} s, sample {sampled:.2f} s")
+        for more in [
+            [],
+            ["--id", "id"],
+            *(["-o", f"out.{e}"] for e in ("canopies", "csv", "parquet")),
+        ]:
+            given = [folder / word if word.startswith("out.") else word for word in more]
+            ours = command_seconds("cluster", file, "--t1", t1, "--t2", t2, *given)
+            ratios = f"{ours / safe:.2f}x, {ours / sampled:.2f}x"
+            print(f"  cluster {' '.join(more):16} {ours:.2f} s ({ratios})")
+
+
+def time_trigrams(_: Path) -> None:
+    names = datasets.place_names()
+    ours = best_time(lambda: canopies.trigrams(names), 1)[0]
+    theirs = best_time(lambda: datasets.tfidf(lambda: names, trigrams=True))[0]
+    print(f"trigrams of {len(names):,} names: {ours:.3f} s, scikit-learn {theirs:.2f} s")
+
+
+def time_dedupe(folder: Path) -> None:
+    rng, file = np.random.default_rng(0), folder / "records.csv"
+    glosses = datasets.glosses()
+    mistyped = []
+    for text in (glosses[at] for at in rng.integers(len(glosses), size=200_000 - len(glosses))):
+        at = rng.integers(len(text))
+        mistyped.append(text[:at] + text[at + 1 :])
+    workloads = {"place names": datasets.place_names()[:200_000], "definitions": glosses + mistyped}
+    for name, texts in workloads.items():
+        with file.open("w", encoding="utf-8", newline="") as out:
+            csv.writer(out).writerows([("id", "text"), *enumerate(texts)])
+        seconds = command_seconds("dedupe", file, "--text", "text")
+        print(f"dedupe of {len(texts):,} {name}: {seconds:.1f} s")
+
+
+def score_cora(folder: Path, cora: Path) -> None:
+    def pairs(keys: Iterable[Hashable]) -> int:
+        return sum(size * (size - 1) // 2 for size in Counter(keys).values())
+
+    out, scores = folder / "cora.csv", []
+    for seed in range(5):
+        command_seconds("dedupe", cora, "--text", "text", "--seed", seed, "-o", out, budget=0)
+        with out.open(encoding="utf-8", newline="") as file:
+            both = [(row["label"], row["cluster"]) for row in csv.DictReader(file)]
+        scores.append(2 * pairs(both) / sum(map(pairs, zip(*both, strict=True))))
+    print("pairwise F1 on Cora, seeds 0 to 4:", *(f"{score:.3f}" for score in scores))
+
+
+def main() -> None:
+    parts = {
+        "start": time_start,
+        "cluster": time_cluster,
+        "trigrams": time_trigrams,
+        "dedupe": time_dedupe,
+    }
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=parts, action="append")
+    parser.add_argument("--cora", type=Path, help="score dedupe on a CSV with `label` and `text`")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        if options.cora:
+            score_cora(Path(folder), options.cora)
+        for part in options.only or ([] if options.cora else parts):
+            parts[part](Path(folder))
+
+
+if __name__ == "__main__":
+    main()

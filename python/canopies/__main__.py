@@ -1,0 +1,5 @@
+"""``python -m canopies``."""
+
+from .cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,149 @@
+"""The commands and their options. Nothing slow is imported here, so that help is quick."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from .messages import say
+
+TEXT_T1, TEXT_T2, CUT = 0.7, 0.4, 0.45
+
+FILE_HELP = "CSV or TSV, Parquet, JSON Lines, .npy or SciPy's .npz, gzipped or not; - is stdin"
+EXAMPLES = {
+    "cluster": [
+        "points.csv --t1 3 --t2 1.5",
+        "places.csv --metric haversine_km --t1 50 --t2 25 --id code -o members.csv",
+    ],
+    "suggest": ["points.parquet --columns x,y --n-canopies 100"],
+    "pairs": ["people.csv --text name,street", "ours.csv theirs.csv --text title -o pairs.csv"],
+    "dedupe": ["people.csv --text name,street -o clustered.csv"],
+}
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        say(f"canopies: error: {message} (see '{self.prog} --help')")
+        sys.exit(2)
+
+
+def parse(argv: Sequence[str] | None) -> argparse.Namespace:
+    parser = Parser(
+        prog="canopies",
+        description="Exact canopy clustering of the rows of a file.",
+        epilog=_examples(*EXAMPLES),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    commands = parser.add_subparsers(dest="command", required=True)
+
+    def command(name: str, purpose: str) -> Parser:
+        sub = commands.add_parser(
+            name,
+            help=purpose,
+            description=f"{purpose[0].upper()}{purpose[1:]}.",
+            usage="%(prog)s FILE [OTHER] [options]"
+            if name == "pairs"
+            else "%(prog)s FILE [options]",
+            epilog=_examples(name),
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+        )
+        sub.add_argument("file", metavar="FILE", help=FILE_HELP)
+        # Each command has only some of these.
+        sub.set_defaults(
+            **dict.fromkeys(["other", "columns", "metric", "id", "labels", "output", "plot"])
+        )
+        _add_run(sub, only_text=name == "dedupe")
+        _add_reading(sub, numbers=name != "dedupe")
+        return sub
+
+    def add_output(sub: Parser, meaning: str) -> None:
+        sub.add_argument("-o", "--output", metavar="OUT", help=meaning)
+
+    tables = ".csv, .tsv, .parquet or .jsonl (default: CSV on stdout)"
+    id_help = "name rows by this column (default: their number, from 0)"
+
+    sub = command("cluster", "stream the canopies, one line of JSON each")
+    sub.add_argument("--id", metavar="COLUMN", help=id_help)
+    add_output(sub, ".csv, .tsv or .parquet (a line a membership), .jsonl, or .canopies")
+    sub.add_argument("--plot", metavar="PNG", help="draw the canopies (.png, .svg or .pdf)")
+
+    sub = command("suggest", "choose thresholds, and show what others near them give")
+    sub.add_argument("--id", metavar="COLUMN", help="a column of ids, which is no feature")
+    sub.add_argument("--n-canopies", type=int, metavar="K", help="aim t2 at this many canopies")
+    sub.add_argument("--memberships", type=float, metavar="M", help="aim t1 at M canopies a row")
+    sub.add_argument("--recall", type=float, metavar="R", help="aim t1 at this neighbour recall")
+    sub.add_argument("--labels", metavar="COLUMN", help="true clusters, for pair completeness")
+
+    sub = command("pairs", "list the pairs of rows that share a canopy, or link two tables")
+    sub.add_argument("other", metavar="OTHER", nargs="?", help="a table to link to; t2 is then 0")
+    sub.add_argument("--id", metavar="COLUMN", help=id_help)
+    sub.add_argument("--other-id", metavar="COLUMN", help="OTHER's name for the --id column")
+    sub.add_argument(
+        "--other-columns", metavar="COLUMNS", help="OTHER's names for --columns or --text"
+    )
+    add_output(sub, tables)
+
+    sub = command("dedupe", "write the table back, with a cluster number that duplicates share")
+    sub.add_argument(
+        "--cut",
+        type=float,
+        default=CUT,
+        help=f"the largest mean distance to merge (default: {CUT})",
+    )
+    add_output(sub, tables)
+    return parser.parse_args(argv)
+
+
+def _examples(*commands: str) -> str:
+    lines = [f"  canopies {name} {example}" for name in commands for example in EXAMPLES[name]]
+    return "\n".join(["examples:", *lines])
+
+
+def _add_run(parser: Parser, only_text: bool) -> None:
+    add = parser.add_argument
+    text_defaults = "" if only_text else f" (t1 {TEXT_T1}, t2 {TEXT_T2} by default)"
+    joining = "rows nearer than this to a center join its canopy"
+    add("--t1", type=float, help=joining + "; only canopy mates then link clusters" * only_text)
+    add("--t2", type=float, help="rows nearer than this cannot become centers")
+    add(
+        "--text",
+        metavar="COLUMNS",
+        required=only_text,
+        help=f"compare these columns' trigrams under cosine{text_defaults}",
+    )
+    if not only_text:
+        add("--columns", metavar="A,B", help="the features (default: the numeric columns but ids)")
+        add(
+            "--metric",
+            help="euclidean (default), manhattan, chebyshev, cosine, haversine_km, jaccard, "
+            "hamming or levenshtein",
+        )
+    add("--order", choices=["random", "input"], default="random", help="how centers are drawn")
+    add("--seed", type=int, default=0, help="fixes the random order (default: 0)")
+
+
+def _add_reading(parser: Parser, numbers: bool) -> None:
+    add = parser.add_argument_group("reading text files").add_argument
+    add("--encoding", help="such as cp1252 or utf-16 (default: UTF-8)")
+    add("--delimiter", type=_character, metavar="CHAR", help="default: , ; | or tab, as found")
+    add("--header", action=argparse.BooleanOptionalAction, help="whether a row names the columns")
+    add("--skip", type=_count, metavar="N", help="the number of lines above the table")
+    add("--no-quotes", action="store_true", help='read " as an ordinary character')
+    if numbers:
+        add("--decimal", choices=[".", ","], default=".", metavar="CHAR", help="',' reads 1,5")
+        add("--thousands", type=_character, metavar="CHAR", help="',' reads 1,200 as 1200")
+
+
+def _character(text: str) -> str:
+    character = "\t" if text in ("tab", r"\t") else text
+    if len(character) != 1 or not character.isascii() or character in '"\r\n':
+        raise argparse.ArgumentTypeError(f"expected one ASCII character or 'tab', got {text!r}")
+    return character
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"expected a whole number, got {text!r}")
+    return int(text)

@@ -1,0 +1,62 @@
+"""Options that depend on each other."""
+
+from argparse import Namespace
+
+from .._arguments import check_metric, check_number, check_seed, check_threshold, check_thresholds
+from .._extras import needs_extra
+from .arguments import TEXT_T1, TEXT_T2
+
+
+def settle(options: Namespace) -> None:
+    """Fill in the defaults that depend on other options, and refuse what needs no file to tell."""
+    default = "euclidean" if options.text is None else "cosine"
+    metric = check_metric(options.metric or default, "--metric")
+    options.metric = metric.name
+    check_seed(options.seed)
+    if options.other is not None and options.t2 is None:
+        options.t2 = 0.0
+    if options.text is not None:
+        _settle_text(options)
+    elif metric.name == "levenshtein" and options.columns is None:
+        raise ValueError("--metric levenshtein needs the text to compare: --columns NAME")
+    for name in ("t1", "t2"):
+        if getattr(options, name) is not None:
+            check_threshold(getattr(options, name), name, metric)
+    if options.t1 is not None and options.t2 is not None:
+        check_thresholds(options.t1, options.t2, metric)
+    if options.other is not None and options.t1 is None:
+        raise ValueError("linking two tables needs --t1, the distance within which rows match")
+    if (
+        options.command == "pairs"
+        and not options.other
+        and (options.other_id or options.other_columns)
+    ):
+        raise ValueError("--other-id and --other-columns need a second file")
+    if options.file == options.other == "-":
+        raise ValueError("only one of FILE and OTHER can be standard input")
+    if options.plot is not None:
+        with needs_extra("plot", "--plot"):
+            import matplotlib.figure  # noqa: F401
+
+
+def _settle_text(options: Namespace) -> None:
+    if options.columns is not None:
+        raise ValueError("give --text for text or --columns for numbers, not both")
+    if options.metric != "cosine":
+        raise ValueError(
+            f"--text means trigrams under cosine; for {options.metric}, name the --columns instead"
+        )
+    given = {name for name, value in vars(options).items() if value is not None}
+    # Texts that share nothing, and empty ones, are at 1.
+    for name in sorted(given & {"t1", "t2"}):
+        check_number(getattr(options, name), f"with --text, --{name}", 0, 1)
+    if options.command == "dedupe":
+        if not 0 <= options.cut < 1:
+            raise ValueError(f"--cut must be 0 or more and under 1, got {options.cut}")
+        if not given & {"t1", "t2"}:
+            return
+    # A threshold that suggest is to aim at something has no default.
+    if not given & {"t1", "memberships", "recall", "n_canopies"}:
+        options.t1 = max(TEXT_T1, options.t2 or 0)
+    if not given & {"t2", "n_canopies"}:
+        options.t2 = TEXT_T2 if options.t1 is None else min(TEXT_T2, options.t1)

@@ -1,0 +1,311 @@
+"""What the commands write, and how they end."""
+
+import gzip
+import json
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from command_line import command_fixture, csv_rows, write  # noqa: F401
+from scipy import sparse
+from scipy.cluster.hierarchy import fcluster, linkage
+from scipy.spatial.distance import pdist
+
+import canopies
+from canopies.cli import commands, main
+
+POINTS = np.random.default_rng(0).normal(size=(1200, 2))
+RUN = "points.csv --t1 0.5 --t2 0.25 --seed 3"
+PROGRAM = [sys.executable, "-m", "canopies"]
+PEOPLE = (
+    "Name,Note,,note\n"
+    'José García,"a, ""b""\nc",007,=1+1\n'
+    "Ann Lee, 1.50 ,NA,\n"
+    ",blank,,-2\n"
+    "GARCIA  jose,+44,1e3,@x\n"
+    " ,blank,,\n"
+)
+CLUSTERS = ["cluster", "0", "1", "2", "0", "3"]
+
+
+@pytest.fixture
+def expected(command):
+    frame = pd.DataFrame(POINTS, columns=["x", "y"])
+    frame.assign(code=[f"{row:04}" for row in frame.index]).to_csv("points.csv", index=False)
+    return canopies.cluster(POINTS, 0.5, 0.25, seed=3)
+
+
+def as_json(result):
+    return [
+        {"canopy": at, "center": c.center, "members": c.members.tolist(), "core": c.core.tolist()}
+        for at, c in enumerate(result)
+    ]
+
+
+def test_json_lines_are_the_canopies_of_the_library(command, expected):
+    outcome = command(f"cluster {RUN}")
+    assert outcome.canopies == as_json(expected)
+    assert "1,200 rows; used x, y; left out code (an id)" in outcome.summary
+    assert f"{len(expected)} canopies" in outcome.summary
+    assert command("cluster points.csv").canopies == as_json(canopies.cluster(POINTS))
+
+
+@pytest.mark.parametrize("n_rows", [0, 1, 10, 11, 100, 100_001])
+def test_every_row_number_is_spelled_right(command, n_rows):
+    np.save("in.npy", np.zeros((n_rows, 1)))
+    assert command("cluster in.npy --t1 1 --t2 1").members == [list(range(n_rows))][:n_rows]
+
+
+@pytest.mark.parametrize("ending", ["csv", "tsv", "parquet"])
+@pytest.mark.parametrize("ids", ["", "--id code"])
+def test_a_line_a_membership(command, expected, monkeypatch, ending, ids):
+    monkeypatch.setattr(commands, "BATCH_LINES", 2000)
+    assert command(f"cluster {RUN} {ids} -o out.{ending}").out == ""
+    if ending == "parquet":
+        found = pd.read_parquet("out.parquet")
+    else:
+        types = {"center": str, "member": str} if ids else None
+        found = pd.read_csv(f"out.{ending}", sep="\t" if ending == "tsv" else ",", dtype=types)
+    name = "{:04}".format if ids else int
+    assert found.to_dict("records") == [
+        {"canopy": at, "center": name(c.center), "member": name(row), "core": row in c.core}
+        for at, c in enumerate(expected)
+        for row in c.members
+    ]
+
+
+def test_a_saved_result_and_a_plot(command, expected):
+    command(f"cluster {RUN} -o out.canopies --plot out.png")
+    assert canopies.load("out.canopies") == expected
+    assert Path("out.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_text_and_edit_distance(command):
+    write("in.csv", PEOPLE)
+    outcome = command("cluster in.csv --text name --order input")
+    assert outcome.members == [[0, 3], [1], [2], [4]]
+    assert "cosine, t1 0.7, t2 0.4" in outcome.summary
+    write("in.csv", "word\ncat\ndog\ncut\n")
+    run = "cluster in.csv --metric levenshtein --columns word --t1 2 --t2 2 --order input"
+    assert command(run).members == [[0, 2], [1]]
+
+
+def test_suggest_prints_options_and_a_sweep(command, expected):
+    chosen = canopies.suggest(POINTS, n_canopies=40)
+    first, _, table = command("suggest points.csv --n-canopies 40").out.partition("\n\n")
+    assert first == f"--t1 {chosen.t1} --t2 {chosen.t2}"
+    assert "canopies" in table
+    assert len(table.splitlines()) > 5
+
+
+def test_pairs_share_a_canopy(command, expected):
+    header, *rows = command(f"pairs {RUN} --id code").rows
+    pairs = {(i, j) for c in expected for i in c.members for j in c.members if i < j}
+    assert header == ["left", "right", "distance"]
+    assert sorted((i, j) for i, j, _ in rows) == sorted((f"{i:04}", f"{j:04}") for i, j in pairs)
+    i, j, distance = np.array(rows, float).T
+    assert np.allclose(distance, np.hypot(*(POINTS[i.astype(int)] - POINTS[j.astype(int)]).T))
+
+
+def test_two_tables_are_linked_by_column_name(command):
+    write("a.csv", "id,x,y,name\na,0.5,7,Ann Lee\nb,3,4.5,Bo Diddley\n")
+    write("b.csv", "key,Y,extra,X,who\np,4.5,9.5,3,\nq,90,9.5,90,LEE ann\n")
+    assert command("pairs a.csv b.csv --t1 1").rows[1:] == [["1", "0", "0.0"]]
+    run = "pairs a.csv b.csv --text name --other-columns who --id id --other-id key"
+    assert command(run).rows[1:] == [["a", "q", "0.0"]]
+    assert "--t1" in command.refuses("pairs a.csv b.csv")
+
+
+def test_two_arrays_are_linked(command):
+    np.save("a.npy", [[0, 1], [5, 5]])
+    sparse.save_npz("b.npz", sparse.csr_array([[5.0, 5.5]]))
+    assert command("pairs a.npy b.npz --t1 1").rows[1:] == [["1", "0", "0.5"]]
+    assert command("pairs a.npy b.npz --t1 0.1").rows == [["left", "right", "distance"]]
+
+
+@pytest.mark.parametrize(
+    ("delimiter", "encoding", "option"),
+    [(",", "utf-8", ""), (";", "utf-8-sig", ""), (",", "utf-16", "--encoding utf-16")],
+)
+def test_dedupe_keeps_every_cell(command, delimiter, encoding, option):
+    text = PEOPLE.replace(",", delimiter)
+    write("in.csv", text.encode(encoding))
+    command(f"dedupe in.csv --text Name -o out.csv {option}")
+    written = Path("out.csv").read_bytes()
+    assert written[:4] == text.encode(encoding)[:4]
+    rows = csv_rows(written.decode(encoding), delimiter)
+    assert [row[:-1] for row in rows] == csv_rows(text, delimiter)
+    assert [row[-1] for row in rows] == CLUSTERS
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "written"),
+    [
+        ("name,Cluster\nAnn,7\n", "--text name", "name,Cluster,cluster_2\nAnn,7,0\n"),
+        ("name\n", "--text name", "name,cluster\n"),
+        ("Ann,7\nAnn,8\n", "--text column1", "Ann,7,0\nAnn,8,0\n"),
+        ("A,,\nB,c,d\n", "--text column1 --no-header", "A,,,0\nB,c,d,1\n"),
+        ("name,7\nAnn,8\n", "--text name", "name,7,cluster\nAnn,8,0\n"),
+        ('a\tb\n"x" y\t"\n', "--text a --no-quotes", 'a\tb\tcluster\n"x" y\t"\t0\n'),
+    ],
+)
+def test_dedupe_keeps_the_shape(command, content, options, written):
+    write("in.csv", content)
+    assert command(f"dedupe in.csv {options}").out == written
+
+
+def test_dedupe_keeps_types(command):
+    frame = pd.DataFrame({"name": ["=Ann", None, "=ann"], "n": [1, 2, 3], "v": [[1.5], [], [2.0]]})
+    frame.to_parquet("in.parquet")
+    command("dedupe in.parquet --text name -o out.parquet")
+    written = pd.read_parquet("in.parquet").assign(cluster=[0, 1, 0])
+    pd.testing.assert_frame_equal(pd.read_parquet("out.parquet"), written)
+    write("in.jsonl", '{"name": "Ann", "n": 1}\r\n\n{}\n{"n": 1.50, "name": "ann"}')
+    command("dedupe in.jsonl --text name -o out.jsonl")
+    assert Path("out.jsonl").read_text().splitlines() == [
+        '{"name": "Ann", "n": 1, "cluster": 0}',
+        '{"cluster": 1}',
+        '{"n": 1.50, "name": "ann", "cluster": 0}',
+    ]
+    assert command("dedupe in.jsonl --text name").rows[1] == ["Ann", "1", "0"]
+
+
+@pytest.mark.parametrize("cut", [0.2, 0.45, 0.8])
+def test_dedupe_is_average_linkage(command, cut):
+    rng = np.random.default_rng(1)
+    texts = ["".join(rng.choice(list("abc"), rng.integers(5, 30))) for _ in range(150)]
+    texts += texts[:20] + texts[:3] * 70
+    write("in.csv", "\n".join(["text", *texts]))
+    found = [row[1] for row in command(f"dedupe in.csv --text text --cut {cut}").rows[1:]]
+    tree = linkage(pdist(canopies.trigrams(texts).toarray(), "cosine").clip(0), "average")
+    assert list(map(int, found)) == pd.factorize(fcluster(tree, cut, "distance"))[0].tolist()
+
+
+def test_dedupe_links_only_within_the_canopies_asked_for(command):
+    write("in.csv", "name\nJonathan Smith\nJonathan Smithe\nJONATHAN SMITH\n")
+    for options, clusters in [("", "000"), ("--t1 0.7", "000"), ("--t1 0.05", "010")]:
+        rows = command(f"dedupe in.csv --text name {options}").rows[1:]
+        assert [row[1] for row in rows] == list(clusters)
+
+
+def test_dedupe_takes_any_number_of_copies(command):
+    write("in.csv", "name,x\n" + "unknown,a\n" * 100_000 + ",a\n" * 2)
+    assert [row[2] for row in command("dedupe in.csv --text name").rows[-4:]] == list("0012")
+
+
+@pytest.mark.parametrize("ending", ["jsonl", "parquet"])
+def test_text_from_other_formats_is_no_formula(command, ending):
+    cells = ["=1+1", "+a", "-b", "@c", "\td", " =e"]
+    frame = pd.DataFrame({"=name": [*cells, "f"], "x": -1.5})
+    frame.to_json("in.jsonl", orient="records", lines=True)
+    frame.to_parquet("in.parquet")
+    inert = [f"'{cell}" for cell in cells] + ["f"]
+    header, *rows = command(f"dedupe in.{ending} --text", "=name").rows
+    assert header[0] == "'=name"
+    assert [row[:2] for row in rows] == [[cell, "-1.5"] for cell in inert]
+    command(f"cluster in.{ending} --t1 1 --t2 1 -o out.csv --id", "=name")
+    assert [row[2] for row in csv_rows(Path("out.csv").read_text())[1:]] == inert
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("", "required"),
+        ("cluster missing.csv", "missing.csv: No such file"),
+        ("cluster .", "directory"),
+        ("cluster points.csv --t1 wide", "'wide'"),
+        ("cluster points.csv --t1 1 --t2 2 -o out.csv", "outer radius"),
+        ("cluster points.csv --metric tanimoto", "jaccard"),
+        ("cluster points.csv --text code --t1 1.5", "between 0 and 1"),
+        ("cluster points.csv --text code --metric levenshtein", "--columns"),
+        ("cluster points.csv --encoding klingon", "klingon"),
+        ("cluster points.csv -o out.xlsx", ".parquet"),
+        ("cluster points.csv -o nowhere/out.csv", "nowhere/out.csv"),
+        ("dedupe points.csv --text code --cut 1", "--cut"),
+    ],
+)
+def test_errors_are_one_line(command, expected, line, cause):
+    assert cause in command.refuses(line)
+
+
+def test_the_input_is_never_overwritten(command, expected):
+    before = Path("points.csv").read_bytes()
+    os.symlink("points.csv", "soft.csv")
+    os.link("points.csv", "hard.csv")
+    for name in ("./points.csv", "soft.csv", "hard.csv"):
+        assert "is the input" in command.refuses(f"dedupe points.csv --text code -o {name}")
+    with open("points.csv", "rb") as read, open("points.csv", "ab") as append:
+        for more in (["-o", "points.csv"], []):
+            run = [*PROGRAM, "cluster", "-", *more]
+            done = subprocess.run(
+                run, stdin=read, stdout=None if more else append, stderr=subprocess.PIPE
+            )
+            assert b"is the input" in done.stderr
+    assert Path("points.csv").read_bytes() == before
+
+
+def test_a_failure_leaves_the_old_output(command, expected, monkeypatch):
+    def fail_midway(found):
+        yield [np.zeros(1, np.int64)] * 4
+        raise OSError(28, "No space left on device")
+
+    write("out.csv", "old")
+    monkeypatch.setattr(commands, "_memberships", fail_midway)
+    assert "No space" in command.refuses(f"cluster {RUN} -o out.csv")
+    assert Path("out.csv").read_text() == "old"
+
+
+def test_an_interrupt_that_the_reader_disguises_ends_quietly(command, monkeypatch, capfd):
+    def query(*_):
+        try:
+            signal.raise_signal(signal.SIGINT)
+        except KeyboardInterrupt:
+            raise RuntimeError("Query interrupted") from None
+
+    monkeypatch.setattr(commands, "load", query)
+    assert main(["cluster", "in.csv"]) == 130
+    assert capfd.readouterr() == ("", "")
+
+
+def run_without(modules, *arguments, **how):
+    hide = f"import sys; sys.modules.update(dict.fromkeys({modules}))"
+    code = f"{hide}; from canopies.cli import main; sys.exit(main())"
+    return subprocess.run([sys.executable, "-c", code, *arguments], capture_output=True, **how)
+
+
+def test_standard_input_with_only_the_extra():
+    arguments = ["dedupe", "-", "--text", "Name"]
+    done = run_without(["pandas", "pyarrow"], *arguments, input=gzip.compress(PEOPLE.encode()))
+    assert [row[-1] for row in csv_rows(done.stdout.decode())] == CLUSTERS
+
+
+def test_without_the_extra():
+    assert b"canopies dedupe people.csv" in run_without(["duckdb", "scipy"], "--help").stdout
+    done = run_without(["duckdb"], "cluster", "in.csv")
+    assert (done.returncode, done.stderr.count(b"\n")) == (1, 1)
+    assert b"[cli]" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("how", "status"), [(None, 141), (signal.SIGINT, 130), (signal.SIGTERM, 143)]
+)
+def test_ends_quietly(tmp_path, how, status):
+    np.save(tmp_path / "in.npy", np.arange(200_000.0))
+    run = [*PROGRAM, "cluster", "in.npy", "--t1", "1", "--t2", "1", "--order", "input"]
+    environment = {**os.environ, "TMPDIR": str(tmp_path)}
+    with subprocess.Popen(
+        run, cwd=tmp_path, env=environment, stdout=subprocess.PIPE, stderr=subprocess.PIPE
+    ) as process:
+        assert json.loads(process.stdout.readline())["members"] == [0]
+        if how is None:
+            process.stdout.close()
+        else:
+            process.send_signal(how)
+        assert process.communicate(timeout=30)[1] == b""
+    assert process.returncode == status
+    assert [file.name for file in tmp_path.iterdir()] == ["in.npy"]

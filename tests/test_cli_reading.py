@@ -1,0 +1,246 @@
+"""Files give the clean file's result, or an error that names the cause."""
+
+import gzip
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from command_line import command_fixture, write  # noqa: F401
+from scipy import sparse
+
+RUN = "--t1 3 --t2 1 --order input"
+POINTS = [[1.5, 2.25], [1.75, 2.5], [3.5, 2.0], [10.5, -20.0]]
+MEMBERS = [[0, 1, 2], [0, 1, 2], [3]]
+HEADER = "name,x,y\n"
+BODY = 'Zoë,1.5,2.25\n"Bob ""B""",1.75,2.5\nCy,3.5,2\nDee,10.5,-20\n'
+CLEAN = HEADER + BODY
+DECIMAL_COMMAS = CLEAN.replace(",", ";").replace(".", ",")
+
+SAME = {
+    "clean": CLEAN,
+    "semicolons": CLEAN.replace(",", ";"),
+    "tabs": CLEAN.replace(",", "\t"),
+    "bars": CLEAN.replace(",", "|"),
+    "byte-order mark": "\ufeff" + CLEAN,
+    "CRLF": CLEAN.replace("\n", "\r\n"),
+    "CR": CLEAN.replace("\n", "\r"),
+    "mixed line ends": CLEAN.replace("\n", "\r\n", 2),
+    "no last line end": CLEAN.rstrip(),
+    "title": "Survey of 2024\n" + CLEAN,
+    "title with a comma": "Survey, spring\n\n" + CLEAN.replace(",", ";"),
+    "padded title": "Survey,,\n,,\n" + CLEAN,
+    "export details": "Exported:,2024-01-01,\nRows:,4,\n" + CLEAN,
+    "blank lines": "\n\n" + CLEAN.replace("\n", "\n\n  \n"),
+    "empty rows": CLEAN.replace("\n", "\n,,\n") + " , ,\n,\n",
+    "no header": BODY,
+    "no header, after a mark": "\ufeff1.5,2.25\n1.75,2.5\n3.5,2\n10.5,-20\n",
+    "numbered columns": ",0,1\n0,1.5,2.25\n1,1.75,2.5\n2,3.5,2\n3,10.5,-20\n",
+    "years as names": "name,2023,2024\n" + BODY,
+    "spaces": CLEAN.replace(",", ", "),
+    "trailing delimiter": CLEAN.replace("\n", ",\n"),
+    "line break in a cell": CLEAN.replace("Cy", '"C\ny"'),
+    "gzip": gzip.compress(CLEAN.encode()),
+}
+
+
+@pytest.mark.parametrize("form", SAME)
+def test_forms_of_one_table(command, form):
+    write("in.csv", SAME[form])
+    assert command(f"cluster in.csv {RUN}").members == MEMBERS
+
+
+@pytest.mark.parametrize(
+    ("content", "cause", "option"),
+    [
+        (DECIMAL_COMMAS, "'1,5'", "--decimal ,"),
+        (DECIMAL_COMMAS.partition("\n")[2], "'1,5'", "--decimal ,"),
+        ('x\n"1,001.5"\n"1,001.75"\n"1,003.5"\n5\n', "'1,001.5'", "--decimal . --thousands ,"),
+        ("x;n\n1.001,5;a\n1.001,7;b\n1.003;c\n5;d\n", "'1.001,5'", "--decimal , --thousands ."),
+        (CLEAN.encode("cp1252"), "not UTF-8", "--encoding cp1252"),
+        (CLEAN.encode("utf-16"), "not UTF-8", "--encoding utf-16"),
+        (CLEAN.replace(",", "\t").replace("Cy", '"C" y'), "line 4", "--no-quotes"),
+        ("name,x,7\n" + BODY, "names or data", "--header"),
+    ],
+)
+def test_the_message_names_the_option_that_mends_it(command, content, cause, option):
+    write("in.csv", content)
+    message = command.refuses(f"cluster in.csv {RUN}")
+    assert cause in message
+    assert option in message.replace("'", "")
+    assert command(f"cluster in.csv {RUN} {option}").members == MEMBERS
+
+
+@pytest.mark.parametrize("cell", ["NA", "", "nan", "inf", "1.5 kg", "2024_01", "(3.5)"])
+@pytest.mark.parametrize("row", [0, 2, 30_000])
+def test_a_stray_cell_is_named(command, cell, row):
+    cells = ["7"] * (row + 3)
+    cells[row] = cell
+    write("in.csv", "x,y\n\n" + "".join(f"1.5,{cell}\n" for cell in cells))
+    message = command.refuses(f"cluster in.csv {RUN}")
+    assert f"line {row + 3} (row {row}, counting from 0): column 'y'" in message
+    assert (repr(cell) if cell else "is empty") in message
+
+
+@pytest.mark.parametrize(
+    ("ending", "cause"),
+    [
+        (b"5\n", "line 30002: '5' has fewer"),
+        (b"5,6,7\n", "line 30002: '5,6,7' has more"),
+        (b'5,"6\n7,8\n', "line 30002"),
+        (b"\xe9,6\n", "--encoding"),
+        (b"1,9007199254740993\n", "float64 cannot hold"),
+    ],
+)
+def test_a_fault_at_the_end_is_found(command, ending, cause):
+    write("in.csv", b"x,y\n" + b"1.50000,2.0\n" * 30_000 + ending)
+    assert cause in command.refuses(f"cluster in.csv {RUN}")
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("", "is empty"),
+        ("x,y\n1,2\n3,4\n5\n", "line 4"),
+        ("x\n1,5\n2,5\n3,5\n", "line 2"),
+        ("0,1,2\n3,4,5\n", "--header or --no-header"),
+        ("name\nAnn\nBob\n", "no numeric column"),
+        ("x,price\n1.5,$3\n2.5,$4\n", "'$3'"),
+        (CLEAN + "Total,17.25,-13.25\n", "totals"),
+        (gzip.compress(CLEAN.encode())[:-9], "not a whole gzip"),
+        (b"PAR1 and no more", "as parquet"),
+        (b"\x93NUMPY", "cannot read"),
+        ('{"x": 1.5, "X": 2.5}\n', "another case"),
+        ('{"x": 1}\n{"x": ', "as jsonl"),
+        ('{"x": 1.5}\n{"x": 3}\n{"y": "a"}\n', "row 2"),
+        ('{"x": 1.5}\n{"x": 3}\n{"x": "n/a"}\n', "'n/a'"),
+    ],
+)
+def test_refusals(command, content, cause):
+    write("in.data", content)
+    assert cause in command.refuses(f"cluster in.data {RUN}")
+
+
+@pytest.mark.parametrize(("header", "line"), [("x\n", "{}\n"), ("", '{{"x": {}}}\n')])
+def test_a_late_fraction_is_not_rounded(command, header, line):
+    write("in.data", header + line.format(2) * 30_000 + line.format(1.6))
+    assert command("cluster in.data --t1 0.1 --t2 0.1 --order input").members[1] == [30_000]
+
+
+def test_other_formats(command):
+    frame = pd.DataFrame(POINTS, columns=["x", "y"]).assign(day="2024-01-01", flag=True)
+    frame.set_axis([7, 300, 9, 50]).to_parquet("in.parquet")
+    frame.to_json("in.jsonl", orient="records", lines=True)
+    frame.to_json("in.jsonl.gz", orient="records", lines=True)
+    write("marked.jsonl", b"\xef\xbb\xbf" + Path("in.jsonl").read_bytes())
+    np.save("in.npy", POINTS)
+    sparse.save_npz("in.npz", sparse.csr_array(POINTS))
+    for file in Path().iterdir():
+        assert command(f"cluster {file} {RUN}").members == MEMBERS, file
+
+
+def test_a_column_of_vectors(command):
+    pd.DataFrame({"vector": POINTS}).to_parquet("in.parquet")
+    assert command(f"cluster in.parquet {RUN} --columns vector").members == MEMBERS
+    write("in.jsonl", '{"vector": [1, 2]}\n{"vector": [3]}\n')
+    assert "row 1" in command.refuses(f"cluster in.jsonl {RUN} --columns vector")
+
+
+def test_arrays_that_are_not_ours(command):
+    np.save("objects.npy", np.array([{}]), allow_pickle=True)
+    np.savez("dense.npz", POINTS)
+    assert "cannot read objects.npy" in command.refuses("cluster objects.npy")
+    assert "save_npz" in command.refuses("cluster dense.npz")
+    assert "needs a table" in command.refuses("cluster dense.npz --columns x")
+
+
+@pytest.mark.parametrize(
+    "name", ["a[1].csv", "a*.csv", "a?.csv", "it's.csv", "x=9/a.csv", "~/a.csv", "a\\[1].csv"]
+)
+def test_a_path_is_only_a_path(command, name):
+    write("a1.csv", "x,y\n5,5\n")
+    Path(name).parent.mkdir(exist_ok=True)
+    write(name, CLEAN)
+    assert command(f"cluster {name} {RUN}").members == MEMBERS
+
+
+@pytest.mark.parametrize("ending", ["csv", "parquet", "jsonl"])
+def test_a_name_is_only_a_name(command, ending):
+    name = """a"); DROP TABLE 'b', {c} --"""
+    frame = pd.DataFrame({name: [1.5, 1.75, 3.5, 10.5], "other": 5.5})
+    frame.to_csv("in.csv", index=False)
+    frame.to_parquet("in.parquet")
+    frame.to_json("in.jsonl", orient="records", lines=True)
+    assert command(f"cluster in.{ending} {RUN} --columns", name).members == MEMBERS
+    command(f"dedupe in.{ending} -o out.parquet --text", name)
+    assert list(pd.read_parquet("out.parquet")) == [name, "other", "cluster"]
+
+
+def test_names_match_in_any_case(command):
+    write("in.csv", "Name, X ,Y\n" + BODY)
+    assert command(f"cluster in.csv {RUN} --columns x,y --id NAME").members[2] == ["Dee"]
+    assert "no column 'z'; it has Name, X, Y" in command.refuses("cluster in.csv --columns z")
+    write("in.csv", "x,x\n1.5,2\n")
+    assert "2 columns named 'x'" in command.refuses("cluster in.csv --columns x")
+
+
+def test_the_column_asked_for_marks_the_header(command):
+    write("in.csv", "Our customers\n\nName\nAnn\nANN\n")
+    assert command("cluster in.csv --text name").members == [[0, 1]]
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "is_id"),
+    [
+        ("id", [50, 7, 7, 900], True),
+        ("customerID", [50, 7, 900, 3], True),
+        ("geonameid", [50, 7, 900, 3], True),
+        ("", [50, 7, 900, 3], True),
+        ("Unnamed: 0", [50, 7, 900, 3], True),
+        ("order_no", [50, 7, 900, 3], True),
+        ("n", [1, 2, 3, 4], True),
+        ("agent", [500, 700, "007", 900], True),
+        ("record", np.random.default_rng(0).permutation(30) + 1000, True),
+        ("age", [50, 7, 900, 3], False),
+        ("paid", [50, 7, 900, 3], False),
+        ("x", [0, 1, 2, 3], False),
+        ("refractive_index", [1.3, 1.5, 2.4, 1.0], False),
+    ],
+)
+def test_ids_are_features_only_if_asked(command, name, cells, is_id):
+    write("in.csv", f"{name},size\n" + "".join(f"{cell},0.5\n" for cell in cells))
+    label, run = name or "column1", "cluster in.csv --t1 0.1 --t2 0.1"
+    outcome = command(run)
+    assert (len(outcome.members) == 1) == is_id
+    assert (f"left out {label} (an id)" if is_id else f"used {label}, size") in outcome.summary
+    assert len(command(f"{run} --columns", label).members) > 1
+
+
+@pytest.mark.parametrize("length", [1, 100])
+def test_ids_stay_as_typed(command, length):
+    ids = ["007", "7", "1e3", 'é "b"\\' * length]
+    pd.DataFrame(POINTS).assign(key=ids).to_csv("in.csv", index=False)
+    assert command(f"cluster in.csv {RUN} --id key").members == [ids[:3], ids[:3], ids[3:]]
+    days = ["2024-01-01T10:00:00Z", "2024-01-02T10:00:00Z"]
+    write("in.jsonl", "".join(json.dumps({"day": day, "x": 0.5}) + "\n" for day in days))
+    assert command(f"cluster in.jsonl {RUN} --id day").members == [days]
+
+
+@pytest.mark.parametrize(("last", "cause"), [("a", "repeats row 0's 'a'"), ("", "is empty")])
+def test_ids_tell_rows_apart(command, last, cause):
+    write("in.csv", f"id,x\na,1.5\nb,2\n{last},3\n")
+    assert cause in command.refuses(f"cluster in.csv {RUN} --id id")
+
+
+@pytest.mark.parametrize("columns", ["", "--columns lng,Latitude", "--columns Latitude,lng"])
+def test_latitude_and_longitude_are_found(command, columns):
+    # At 80 degrees north, a degree of longitude is 19 km.
+    write("in.csv", "people,lng,Latitude\n500,10,80\n90,11,80\n")
+    run = f"cluster in.csv --metric haversine_km --t1 25 --t2 25 {columns}"
+    assert command(run).members == [[0, 1]]
+
+
+def test_unnamed_coordinates_are_not_guessed(command):
+    write("in.csv", "x,y\n10,80\n11,80\n")
+    assert "LATITUDE,LONGITUDE" in command.refuses("cluster in.csv --metric haversine_km")
