@@ -9,6 +9,8 @@ mod avx2;
 #[cfg(target_arch = "x86_64")]
 mod avx512;
 mod memory;
+#[cfg(target_arch = "aarch64")]
+mod neon;
 mod portable;
 mod sort;
 #[cfg(test)]
@@ -84,6 +86,10 @@ pub enum Level {
     Avx512(avx512::Avx512<false>),
     #[cfg(target_arch = "x86_64")]
     Avx512Vnni(avx512::Avx512<true>),
+    #[cfg(target_arch = "aarch64")]
+    Neon(neon::Neon<false>),
+    #[cfg(target_arch = "aarch64")]
+    NeonDot(neon::Neon<true>),
 }
 
 impl Level {
@@ -98,6 +104,10 @@ impl Level {
                 ("avx512", avx512::Avx512::detect().map(Level::Avx512)),
                 #[cfg(target_arch = "x86_64")]
                 ("avx512vnni", avx512::Avx512::detect().map(Level::Avx512Vnni)),
+                #[cfg(target_arch = "aarch64")]
+                ("neon", neon::Neon::detect().map(Level::Neon)),
+                #[cfg(target_arch = "aarch64")]
+                ("neondot", neon::Neon::detect().map(Level::NeonDot)),
             ];
             levels.into_iter().filter_map(|(name, level)| Some((name, level?))).collect()
         });
@@ -121,6 +131,10 @@ macro_rules! dispatch {
             $crate::simd::Level::Avx512($simd) => $crate::simd::enter!($simd, $body),
             #[cfg(target_arch = "x86_64")]
             $crate::simd::Level::Avx512Vnni($simd) => $crate::simd::enter!($simd, $body),
+            #[cfg(target_arch = "aarch64")]
+            $crate::simd::Level::Neon($simd) => $crate::simd::enter!($simd, $body),
+            #[cfg(target_arch = "aarch64")]
+            $crate::simd::Level::NeonDot($simd) => $crate::simd::enter!($simd, $body),
         }
     }};
 }
@@ -137,7 +151,7 @@ macro_rules! enter {
 }
 
 /// Defines methods of [`Simd`] whose bodies are intrinsics on whole values.
-#[cfg(target_arch = "x86_64")]
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 macro_rules! intrinsics {
     ($(fn $name:ident($($argument:ident: $type:ty),*) -> $output:ty $body:block)*) => {$(
         #[inline(always)]
@@ -149,7 +163,7 @@ macro_rules! intrinsics {
     )*};
 }
 
-#[cfg(target_arch = "x86_64")]
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 use intrinsics;
 pub(crate) use {dispatch, enter};
 
