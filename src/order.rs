@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use crate::error::Result;
-use crate::refuse;
 use crate::row_set::RowSet;
 use crate::simd::{Level, dispatch};
+use crate::{pool, refuse};
 
 pub enum Order {
     Input,
@@ -19,15 +19,25 @@ impl Order {
         if rows.len() != len {
             refuse!("order must list each of the {len} rows once, but has {} entries", rows.len());
         }
-        let mut seen = RowSet::empty(len);
         let mut order = crate::simd::zeroed(len);
-        for (rank, (&row, slot)) in rows.iter().zip(&mut order).enumerate() {
-            if row as u64 >= len as u64 {
-                refuse!("order[{rank}] is {row}, but the rows are numbered 0 to {}", len - 1);
+        let size = len.div_ceil(pool::threads().min(4)).max(1);
+        let seen = pool::map(rows.chunks(size).zip(order.chunks_mut(size)), |(rows, slots)| {
+            let mut seen = RowSet::empty(len + 1);
+            for (&row, slot) in rows.iter().zip(slots) {
+                *slot = (row as u64).min(len as u64) as u32;
+                seen.insert(*slot);
             }
-            *slot = row as u32;
-            if !seen.insert(*slot) {
-                refuse!("order must list each row once, but order[{rank}] repeats row {row}");
+            seen
+        });
+        let seen = seen.into_iter().fold(RowSet::empty(len + 1), RowSet::union);
+        if seen.contains(len as u32) || seen.count() < len {
+            let mut seen = RowSet::empty(len);
+            for (rank, &row) in rows.iter().enumerate() {
+                if row as u64 >= len as u64 {
+                    refuse!("order[{rank}] is {row}, but the rows are numbered 0 to {}", len - 1);
+                } else if !seen.insert(row as u32) {
+                    refuse!("order must list each row once, but order[{rank}] repeats row {row}");
+                }
             }
         }
         Ok(Self::Given(order))

@@ -8,6 +8,8 @@ pub struct Tally {
     pub centers: usize,
     pub memberships: usize,
     pub core_rows: usize,
+    /// The sum of 1 / size over the cores.
+    pub core_shares: f64,
 }
 
 pub struct Plan {
@@ -51,7 +53,7 @@ impl Pace {
         if centers == 1 || waste * (centers as f64 / drawn as f64) <= TOLERABLE_WASTE {
             return Plan { centers, settle_among: None };
         }
-        let generous = centers * drawn / found * if found < 64 { 16 } else { 2 };
+        let generous = centers * drawn / found * if found < 16 { 32 } else { 3 } / 2;
         let among = generous.min(rows / 16).min(MOST_TO_SETTLE).max(centers);
         Plan { centers, settle_among: Some(among) }
     }
@@ -66,10 +68,17 @@ impl Pace {
         self.retry_with = Some(centers / 2);
     }
 
-    /// A guess at the centers still to come, which tells whether an index would pay. Cores shrink
-    /// as a run goes on, so it is never below the number so far.
+    /// A guess at the centers still to come, which tells whether an index would pay.
+    ///
+    /// A center stands for the candidates like it, which need one center for each core's worth of
+    /// them. Cores shrink as a run goes on, and a few centers are little evidence.
     pub fn centers_to_come(&self, candidates_left: usize) -> usize {
-        let at_this_rate = candidates_left * self.last.centers / self.last.core_rows.max(1);
-        at_this_rate.clamp(self.centers_so_far, self.centers_so_far * 256).min(candidates_left)
+        let (share, so_far) =
+            (self.last.core_shares / self.last.centers.max(1) as f64, self.centers_so_far);
+        let guess = (2.5 * share * candidates_left as f64) as usize;
+        guess
+            .min(so_far.saturating_mul(so_far).saturating_mul(128))
+            .max(so_far / 2)
+            .min(candidates_left)
     }
 }

@@ -119,6 +119,14 @@ pub fn join<A: Send, B: Send>(
     if threads() == 1 { (first(), second()) } else { rayon::join(first, second) }
 }
 
+pub fn sort<T: Ord + Send>(items: &mut [T]) {
+    if items.len() <= 1 << 16 {
+        return items.sort_unstable();
+    }
+    let (lower, _, upper) = items.select_nth_unstable(items.len() / 2);
+    join(|| sort(lower), || sort(upper));
+}
+
 /// A task size, between `least` and `most`, that spreads `len` items well over the threads.
 pub fn share(len: usize, least: usize, most: usize) -> usize {
     let tasks = if threads() == 1 { 1 } else { threads() * TASKS_PER_THREAD };

@@ -15,6 +15,15 @@ impl RowSet {
         self.words[row as usize / 64] >> (row % 64) & 1 == 1
     }
 
+    pub fn count(&self) -> usize {
+        self.words.iter().map(|word| word.count_ones() as usize).sum()
+    }
+
+    pub fn union(mut self, other: Self) -> Self {
+        self.words.iter_mut().zip(other.words).for_each(|(word, more)| *word |= more);
+        self
+    }
+
     /// Returns whether the row is new.
     #[inline]
     pub fn insert(&mut self, row: u32) -> bool {

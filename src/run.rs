@@ -36,6 +36,8 @@ pub struct Run {
     searcher: Searcher,
     pace: Pace,
     can_settle: bool,
+    /// The caller wants no more canopies than this.
+    most: usize,
     drafts: VecDeque<Canopy>,
     block: Tally,
     /// Finished canopies, for the caller to take.
@@ -52,6 +54,7 @@ impl Run {
             pace: Pace::default(),
             // Settling would show the precise metric pairs that it meets again later.
             can_settle: !rules.two_metrics,
+            most: usize::MAX,
             drafts: VecDeque::new(),
             block: Tally::default(),
             ready: VecDeque::new(),
@@ -99,7 +102,7 @@ impl Run {
             self.block.memberships += canopy.rows.members.len();
             self.engine.apply(&mut canopy.rows);
             self.block.centers += 1;
-            self.block.core_rows += canopy.rows.core.len();
+            self.block.core_shares += 1.0 / canopy.rows.core.len() as f64;
             self.ready.push_back(canopy);
         }
         if self.drafts.is_empty() {
@@ -117,7 +120,8 @@ impl Run {
         let len = space.rows.len();
         let room = (len + space.rows.nbytes() / 128).max(1 << 20);
         let hit_budget = if self.rules.distances { room / 2 } else { room };
-        let most = self.settings.block.unwrap_or(self.searcher.block_size());
+        let wanted = self.most - self.ready.len();
+        let most = self.settings.block.unwrap_or(self.searcher.block_size()).min(wanted);
         let plan = self.pace.plan(len, most, hit_budget, self.can_settle);
         let mut centers = self.engine.offer(plan.settle_among.unwrap_or(plan.centers)).to_vec();
         let mut drawn = centers.len();
@@ -129,7 +133,7 @@ impl Run {
         }
         let demand = Demand {
             radii: self.search_radii(),
-            queries_to_come: self.pace.centers_to_come(self.candidates_left()),
+            queries_to_come: self.pace.centers_to_come(self.candidates_left()).min(wanted),
             hit_budget,
         };
         let Some(hits) = self.searcher.within(space, &space.rows.take(&centers), demand) else {
@@ -171,9 +175,9 @@ pub fn settle(block: Space, inner: f64, most: usize, settings: Settings) -> Vec<
     let radii = Radii::single(inner);
     let rules = Rules { radii, members: Members::Remaining, distances: false, two_metrics: false };
     let mut run = Run::new(block.rows.len(), Order::Input, rules, settings);
-    run.can_settle = false;
+    (run.can_settle, run.most) = (false, most);
     while run.ready.len() < most && run.candidates_left() > 0 {
         run.step(block, None);
     }
-    run.ready.iter().take(most).map(|canopy| canopy.center).collect()
+    run.ready.iter().map(|canopy| canopy.center).collect()
 }

@@ -22,9 +22,11 @@ pub enum Forced {
     /// Byte tiles of the leading principal components.
     ProjectedSketch,
     ProjectedTree,
+    /// Multi-index hashing of bits.
+    Hashed,
 }
 
-pub const SEARCHES: [(&str, Forced); 9] = [
+pub const SEARCHES: [(&str, Forced); 10] = [
     ("pairwise", Forced::Pairwise),
     ("scan", Forced::Scan),
     ("index", Forced::Index),
@@ -34,6 +36,7 @@ pub const SEARCHES: [(&str, Forced); 9] = [
     ("sketch-cells", Forced::SketchCells),
     ("projected-sketch", Forced::ProjectedSketch),
     ("projected-tree", Forced::ProjectedTree),
+    ("hashed", Forced::Hashed),
 ];
 
 #[derive(Clone, Copy)]

@@ -21,7 +21,7 @@ DENSE_SEARCHES = [
     "projected-sketch",
     "projected-tree",
 ]
-OTHER_SEARCHES = ["scan", "index"]
+OTHER_SEARCHES = ["index", "hashed"]
 
 
 def forced(search="", simd="", block=""):

@@ -102,9 +102,15 @@ fn haversine_km([lat_a, lon_a]: [f64; 2], [lat_b, lon_b]: [f64; 2]) -> f64 {
 }
 
 pub fn levenshtein(a: Str, b: Str) -> f64 {
+    levenshtein_up_to(a, b, a.count().max(b.count())).expect("no more edits than characters") as f64
+}
+
+/// `None` if it takes more than `most` edits, which is quicker to find out.
+pub fn levenshtein_up_to(a: Str, b: Str, most: usize) -> Option<usize> {
     fn points<C: Copy + Into<u32>>(chars: &[C]) -> impl DoubleEndedIterator<Item = u32> + Clone {
         chars.iter().map(|&c| c.into())
     }
-    use rapidfuzz::distance::levenshtein::distance;
-    with_chars!(a, |a| with_chars!(b, |b| distance(points(a), points(b)))) as f64
+    use rapidfuzz::distance::levenshtein::{Args, distance_with_args};
+    let limit = Args::default().score_cutoff(most);
+    with_chars!(a, |a| with_chars!(b, |b| distance_with_args(points(a), points(b), &limit)))
 }

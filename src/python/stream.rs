@@ -40,10 +40,14 @@ impl Options<'_> {
     }
 
     pub fn order(&self, py: Python, len: usize) -> PyResult<Order> {
+        self.order_on(py, len, 1)
+    }
+
+    pub fn order_on(&self, py: Python, len: usize, threads: usize) -> PyResult<Order> {
         Ok(match (&self.permutation, self.seed) {
             (Some(rows), _) => {
                 let rows = rows.as_slice()?;
-                Place::Inline.run(py, || Order::given(rows, len))??
+                Place::for_bytes(len, threads).run(py, || Order::given(rows, len))??
             }
             (None, Some(seed)) => Order::Random(Shuffle::new(len, seed)),
             (None, None) => Order::Input,
@@ -123,7 +127,12 @@ impl Stream {
         options: Options,
     ) -> PyResult<Self> {
         let (rows, rules) = (space.get().len, options.rules(tight.is_some()));
-        let run = Run::new(rows, options.order(py, rows)?, rules, Settings::from_env()?);
+        let run = Run::new(
+            rows,
+            options.order_on(py, rows, space.get().threads)?,
+            rules,
+            Settings::from_env()?,
+        );
         let Options { t1, t2, seed, distances, .. } = options;
         Ok(Self {
             t1,

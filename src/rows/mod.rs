@@ -84,6 +84,11 @@ pub trait Float:
     bytemuck::Pod + Into<f64> + PartialOrd + std::ops::AddAssign + Send + Sync
 {
     fn wrap(values: Cow<[Self]>) -> Floats;
+
+    #[inline(always)]
+    fn widen(self) -> f64 {
+        self.into()
+    }
 }
 
 impl Float for f32 {

@@ -17,6 +17,12 @@ macro_rules! with_chars {
     };
 }
 
+impl Str<'_> {
+    pub fn count(self) -> usize {
+        with_chars!(self, |chars| chars.len())
+    }
+}
+
 /// Strings, at one byte a code point where that is enough.
 pub struct Text {
     /// Where each string starts in `narrow` and in `wide`. It is empty in one of them.

@@ -3,7 +3,7 @@
 use super::nearest::Nearest;
 use super::pairwise::Pairwise;
 use super::within::{Budget, Within};
-use super::{Hit, Neighbor, Radii, Search, Task, dense};
+use super::{Hit, Neighbor, Radii, Search, Task, bits, dense, sparse, strings};
 use crate::error::{Error, catch, raise};
 use crate::pool;
 use crate::rows::Rows;
@@ -31,22 +31,54 @@ pub struct Outlook<'a> {
     pub settings: Settings,
 }
 
+impl Outlook<'_> {
+    /// Whether to build an index that costs as much as so many queries without one.
+    pub fn pays_for(&self, queries: usize) -> bool {
+        self.expected_queries > queries || self.settings.search.is_some()
+    }
+}
+
 /// Knows the searches for one kind of data, and what each costs.
 pub trait Planner: Send + Sync {
-    /// Builds a better search, if the work ahead would pay for it. The first call must give one.
+    /// Builds a better search, if the work ahead would pay for it.
     fn upgrade(&mut self, outlook: &Outlook) -> Option<Box<dyn Search>>;
+}
+
+/// For a kind of data with one index, which is built as soon as enough queries are expected.
+pub struct Once {
+    worth_an_index: usize,
+    build: Option<Build>,
+}
+
+type Build = fn(&Outlook) -> Option<Box<dyn Search>>;
+
+impl Once {
+    pub fn boxed(worth_an_index: usize, build: Build) -> Box<dyn Planner> {
+        Box::new(Self { worth_an_index, build: Some(build) })
+    }
+}
+
+impl Planner for Once {
+    fn upgrade(&mut self, outlook: &Outlook) -> Option<Box<dyn Search>> {
+        self.build.take_if(|_| outlook.pays_for(self.worth_an_index))?(outlook)
+    }
 }
 
 fn planner_for(space: Space, settings: Settings) -> Option<Box<dyn Planner>> {
     match space.rows {
         _ if settings.search == Some(Forced::Pairwise) => None,
         Rows::Dense(rows) => dense::planner(space.metric, rows, settings.simd),
-        _ => None,
+        _ if settings.search == Some(Forced::Scan) => None,
+        Rows::Sparse(_) => sparse::planner(space.metric),
+        Rows::Bits(_) => Some(bits::planner()),
+        Rows::Text(_) => Some(strings::planner()),
+        Rows::Objects(_) => None,
     }
 }
 
 /// Searches one set of rows, which it is given again at each call. It starts with a scan, and
-/// builds an index once that pays.
+/// builds an index once that pays. The index may suit only the radii of that time, so they must
+/// not change.
 pub struct Searcher {
     settings: Settings,
     planner: Option<Box<dyn Planner>>,

@@ -1,6 +1,6 @@
 //! What a radius search asks for, and what it finds.
 
-use crate::simd::{self, Level};
+use crate::simd::{self, LANES, Level, Simd, dispatch};
 
 /// A row is inside a radius when its distance is `<=` it.
 #[derive(Clone, Copy, Debug)]
@@ -37,24 +37,29 @@ impl Hit {
         self.0 >> 1
     }
 
-    #[inline]
-    pub fn is_inner(self) -> bool {
-        self.0 & 1 == 1
-    }
-
     pub fn into_rows(hits: Vec<Self>) -> Vec<u32> {
-        hits.into_iter().map(Self::row).collect()
+        let mut rows: Vec<u32> = bytemuck::cast_vec(hits);
+        rows.iter_mut().for_each(|hit| *hit >>= 1);
+        rows
     }
 
     pub fn inner_rows(hits: &[Self]) -> Vec<u32> {
-        let mut rows = vec![0; hits.iter().filter(|hit| hit.is_inner()).count() + 1];
-        let mut count = 0;
-        for hit in hits {
-            rows[count] = hit.row();
-            count += usize::from(hit.is_inner());
-        }
-        rows.truncate(count);
-        rows
+        let hits: &[u32] = bytemuck::cast_slice(hits);
+        dispatch!(Level::best(), |simd| {
+            let mut inner = vec![0; hits.iter().fold(0, |count, hit| count + (hit & 1)) as usize];
+            let mut free = &mut inner[..];
+            for hits in hits.chunks(LANES) {
+                let lanes = simd.store_ints(simd.load_some(hits));
+                let flags = simd.to_floats(simd.load_ints(&lanes.map(|hit| hit & 1)));
+                let mask = simd.at_most(simd.splat(1.0), flags);
+                simd.store_some(
+                    simd.compress(mask, simd.load_ints(&lanes.map(|hit| hit >> 1))),
+                    free,
+                );
+                free = &mut free[mask.count_ones() as usize..];
+            }
+            inner
+        })
     }
 
     pub fn sorted(level: Level, hits: Vec<Self>) -> Vec<Self> {

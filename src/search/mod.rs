@@ -1,10 +1,15 @@
 //! Exact searches. Each reports to a [`Collector`], which owns the queries' bounds.
 
+mod bits;
 mod choose;
 mod dense;
 mod hit;
 mod nearest;
+mod overlap;
 mod pairwise;
+mod plane;
+mod sparse;
+mod strings;
 #[cfg(test)]
 mod tests;
 mod within;

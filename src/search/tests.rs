@@ -39,7 +39,7 @@ fn assert_all_searches_agree(metric: Metric, rows: &Rows) {
     for &(level_name, level) in Level::available() {
         for (name, search) in SEARCHES {
             let suits =
-                matches!(rows, Rows::Dense(_)) || matches!(search, Forced::Scan | Forced::Index);
+                matches!(rows, Rows::Dense(_)) || matches!(search, Forced::Index | Forced::Hashed);
             if suits && search != Forced::Pairwise {
                 assert!(answers(level, search) == expected, "{metric:?}, {name}, {level_name}");
             }

@@ -73,7 +73,10 @@ impl Collector for Within<'_> {
     }
 
     fn accept(&mut self, query: usize, hits: &[Hit]) {
-        self.hits[query - self.queries.start].extend_from_slice(hits);
+        let all = &mut self.hits[query - self.queries.start];
+        // Sorting pads the list.
+        all.reserve(hits.len() + 32);
+        all.extend_from_slice(hits);
         self.count(hits.len());
     }
 
@@ -87,7 +90,7 @@ impl Collector for Within<'_> {
             collector.finish()
         });
         pool::map(self.hits.iter_mut().enumerate(), |(slot, hits)| {
-            hits.reserve_exact(found.iter().map(|part| part[slot].len()).sum());
+            hits.reserve_exact(found.iter().map(|part| part[slot].len()).sum::<usize>() + 32);
             found.iter().for_each(|part| hits.extend_from_slice(&part[slot]));
         });
     }

@@ -3,7 +3,7 @@
 use std::arch::x86_64::*;
 use std::mem::transmute;
 
-use super::{LANES, Mask, Simd, intrinsics};
+use super::{LANES, Mask, Simd, intrinsics, lanes_under};
 
 #[derive(Clone, Copy)]
 pub struct Avx512<const VNNI: bool>(());
@@ -44,6 +44,18 @@ impl<const VNNI: bool> Simd for Avx512<VNNI> {
     fn enter<T>(self, kernel: impl FnOnce() -> T) -> T {
         // SAFETY: `detect` has seen every feature that the function enables.
         unsafe { if VNNI { with_vnni(kernel) } else { without_vnni(kernel) } }
+    }
+
+    #[inline(always)]
+    fn load_some(self, values: &[u32]) -> __m512i {
+        // SAFETY: the CPU has the instruction, and it reads only the lanes inside `values`.
+        unsafe { _mm512_maskz_loadu_epi32(lanes_under(values.len()), values.as_ptr().cast()) }
+    }
+
+    #[inline(always)]
+    fn store_some(self, vector: __m512i, out: &mut [u32]) {
+        // SAFETY: the CPU has the instruction, and it writes only the lanes inside `out`.
+        unsafe { _mm512_mask_storeu_epi32(out.as_mut_ptr().cast(), lanes_under(out.len()), vector) }
     }
 
     intrinsics! {

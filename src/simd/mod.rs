@@ -75,6 +75,32 @@ pub trait Simd: Copy {
     /// Adds to each lane of `sums` the dot product of its four bytes in `rows` (biased) and its
     /// four signed bytes in `query`.
     fn dot_bytes(self, sums: Self::Ints, rows: Self::Ints, query: Self::Ints) -> Self::Ints;
+
+    /// Loads up to 16 values. The other lanes are 0.
+    #[inline(always)]
+    fn load_some(self, values: &[u32]) -> Self::Ints {
+        if let Some(whole) = values.first_chunk() {
+            return self.load_ints(whole);
+        }
+        self.load_ints(&std::array::from_fn(|lane| values.get(lane).copied().unwrap_or(0)))
+    }
+
+    /// Stores as many lanes as fit.
+    #[inline(always)]
+    fn store_some(self, vector: Self::Ints, out: &mut [u32]) {
+        match out.first_chunk_mut() {
+            Some(whole) => *whole = self.store_ints(vector),
+            None => {
+                out.iter_mut().zip(self.store_ints(vector)).for_each(|(slot, lane)| *slot = lane)
+            }
+        }
+    }
+}
+
+/// The mask of the first `count` lanes.
+#[inline(always)]
+pub fn lanes_under(count: usize) -> Mask {
+    ((1u32 << count.min(LANES)) - 1) as Mask
 }
 
 #[derive(Clone, Copy)]

@@ -45,6 +45,9 @@ fn results<S: Simd>(simd: S, a: &[u32; LANES], b: &[u32; LANES]) -> Vec<Vec<u32>
     let vectors = vectors.chain(simd.zip(i, j)).chain(simd.min_max_ints(i, j));
     let mut all: Vec<_> = vectors.map(|vector| simd.store_ints(vector).to_vec()).collect();
     all.push(simd.store_ints(simd.compress(mask, j))[..mask.count_ones() as usize].to_vec());
+    let (some, mut stored) = (a[1] as usize % (LANES + 1), a.to_vec());
+    simd.store_some(j, &mut stored[..some]);
+    all.extend([stored, simd.store_ints(simd.load_some(&b[..some])).to_vec()]);
     all.push(vec![simd.at_most(x, y).into(), simd.at_most(x, simd.splat(f32::NAN)).into()]);
     all
 }

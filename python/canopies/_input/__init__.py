@@ -74,8 +74,8 @@ def _check_container(data: Any, name: str) -> None:
             f"where they are, or pass {name}.compute()"
         )
     shape = getattr(data, "shape", None)
-    sized = bool(shape) if shape is not None else hasattr(data, "__len__")
-    if not sized or isinstance(data, str | bytes | Mapping | Set):
+    is_sequence = hasattr(data, "__len__") and not isinstance(data, str | bytes | Mapping | Set)
+    if not (is_sequence if shape is None else shape):
         raise TypeError(
             f"{name} must be an array, a table or a sequence of rows, "
             f"got {type(data).__name__} {reprlib.repr(data)}"

@@ -6,8 +6,7 @@
 use bytemuck::Zeroable;
 
 use super::points::{Column, Points, STRIPS, TILE, floats, floats_mut};
-use super::tile::{Estimates, GROUP, accumulate, to_column};
-use crate::row_set::ones;
+use super::tile::{Estimates, GROUP, accumulate};
 use crate::simd::{Level, Simd, dispatch};
 
 /// Dot products of this many bytes fit in 32 bits.
@@ -36,6 +35,17 @@ pub fn errors(tile: &[Column]) -> &Column {
 pub fn encode(level: Level, tile: &[Column], out: &mut [Column]) {
     let (bias, _) = byte_rules(level);
     quantize(level, tile, 127.0, bias, out);
+}
+
+/// Makes each point of a byte tile stand for a ball around it.
+pub fn add_to_errors(tile: &mut [Column], radii: &Column) {
+    for (lane, radius) in floats(radii).iter().enumerate() {
+        // The margin covers the rounding of the new error's square.
+        let (old, offset) = (floats(&tile[ERRORS])[lane], floats(&tile[OFFSETS])[lane]);
+        let new = old + radius * (1.0 + CANCELLATION);
+        floats_mut(&mut tile[ERRORS])[lane] = new;
+        floats_mut(&mut tile[OFFSETS])[lane] = offset + old * old - new * new;
+    }
 }
 
 /// The bias of rows, and the largest code of queries.
@@ -123,7 +133,7 @@ impl ByteQueries {
     }
 
     pub fn joined(mut self, mut more: Self) -> Self {
-        self.codes.lanes.append(&mut more.codes.lanes);
+        self.codes = self.codes.joined(more.codes);
         self.headers.append(&mut more.headers);
         self
     }
@@ -135,14 +145,8 @@ impl ByteQueries {
 
     /// Replaces `out` with the squared distances between sketches, for those `chosen` queries that
     /// may reach a point of `tile`.
-    pub fn estimate(
-        &self,
-        tile: &[Column],
-        chosen: &[u32],
-        reaches: &[f32],
-        out: &mut Vec<Estimates>,
-    ) {
-        out.clear();
+    pub fn estimate(&self, tile: &[Column], chosen: &[u32], reaches: &[f32], out: &mut Estimates) {
+        out.reset(chosen.len());
         let (groups, rest) = chosen.as_chunks::<GROUP>();
         dispatch!(self.level, |simd| {
             for group in groups {
@@ -161,7 +165,7 @@ impl ByteQueries {
         tile: &[Column],
         group: &[u32; Q],
         reaches: &[f32],
-        out: &mut Vec<Estimates>,
+        out: &mut Estimates,
     ) {
         let (header, codes) = tile.split_first_chunk::<HEADER>().expect("a byte tile");
         let (mut queries, mut first_sums): ([&[u32]; Q], _) = ([&[]; Q], [simd.splat_int(0); Q]);
@@ -197,7 +201,10 @@ impl ByteQueries {
             let right = simd.splat(reach * reach - query.square);
             wanted |= u64::from(simd.at_most(least, right) != 0) << slot;
         }
-        for slot in ones(wanted) {
+        if wanted == 0 {
+            return;
+        }
+        for slot in 0..Q {
             let query = self.headers[group[slot] as usize];
             let mut powers = products[slot];
             for (strip, power) in powers.iter_mut().enumerate() {
@@ -207,7 +214,7 @@ impl ByteQueries {
                 let estimate = simd.mul_add(*power, simd.splat(-query.double_step), squares);
                 *power = simd.max(estimate, simd.splat(0.0));
             }
-            out.push(Estimates { powers: to_column(simd, powers), query: group[slot] as usize });
+            out.push_if(simd, wanted >> slot & 1 == 1, group[slot], powers);
         }
     }
 }

@@ -7,6 +7,7 @@ use bytemuck::Zeroable;
 
 use super::bytes::{self, ByteQueries};
 use super::points::{Column, Points, TILE, floats};
+use super::tile::Estimates;
 use super::view::{Tiler, View, consecutive};
 use crate::order::sample;
 use crate::pool;
@@ -44,7 +45,7 @@ impl Pivots {
             pool::map(drawn.chunks(TILE), |chosen| Tiler::new(view).tile(rows, chosen).to_vec());
         let mut homes = vec![[u32::MAX; TILE]; tiles.len()];
         let (mut points, mut to_probes, mut estimates) =
-            (Points::new(width, 0), Vec::new(), Vec::new());
+            (Points::new(width, 0), Vec::new(), Estimates::default());
         for pivot in 0..pivot_count(rows.len) {
             pool::checkpoint();
             let at = if pivot % 3 == 0 {
@@ -60,7 +61,7 @@ impl Pivots {
                 view.probes(&points).estimate(tile, &[pivot as u32], &mut estimates);
                 move_home(view, homes, &estimates);
                 if to_probes.len() == pivot {
-                    to_probes.push(floats(&estimates[0].powers).map(|power| norm.root(power)));
+                    to_probes.push(floats(&estimates.powers()[0]).map(|power| norm.root(power)));
                 }
             }
         }
@@ -109,7 +110,7 @@ impl Pivots {
         let mut homes = zeroed::<[u32; TILE]>(rows.len.div_ceil(TILE));
         let size = pool::share(homes.len(), 1, 256);
         pool::map(homes.chunks_mut(size).enumerate(), |(task, homes)| {
-            let (mut tiler, mut estimates) = (Tiler::new(view), Vec::new());
+            let (mut tiler, mut estimates) = (Tiler::new(view), Estimates::default());
             let mut coded = vec![Column::zeroed(); bytes::columns_for(view.width())];
             for (start, homes) in (task * size * TILE..).step_by(TILE).zip(homes) {
                 let tile = tiler.tile(rows, &consecutive(start)[..TILE.min(rows.len - start)]);
@@ -133,13 +134,12 @@ impl Pivots {
 }
 
 /// Powers are not negative, so their bits sort as they do.
-fn move_home(view: &View, homes: &mut [u32; TILE], estimates: &[super::tile::Estimates]) {
+fn move_home(view: &View, homes: &mut [u32; TILE], estimates: &Estimates) {
     dispatch!(view.lens.level, |_simd| {
         let mut best = *homes;
-        for pivot in estimates {
-            for (home, power) in best.iter_mut().zip(floats(&pivot.powers)) {
-                *home =
-                    (*home).min(power.to_bits() & !(MOST_PIVOTS as u32 - 1) | pivot.query as u32);
+        for (pivot, powers) in estimates.iter() {
+            for (home, power) in best.iter_mut().zip(floats(powers)) {
+                *home = (*home).min(power.to_bits() & !(MOST_PIVOTS as u32 - 1) | pivot as u32);
             }
         }
         *homes = best;
@@ -164,8 +164,8 @@ pub fn enclose(view: &View, tile: &[Column], count: usize, center: &mut Points) 
         eights.iter().for_each(|eight| (0..8).for_each(|at| sums[at] += eight[at]));
         *middle = sums.iter().chain(rest).sum::<f32>() / count as f32;
     }
-    let mut estimates = Vec::with_capacity(1);
+    let mut estimates = Estimates::default();
     view.probes(center).estimate(tile, &[0], &mut estimates);
-    let farthest = floats(&estimates[0].powers).iter().fold(0.0, |most, &power| power.max(most));
+    let farthest = floats(&estimates.powers()[0]).iter().fold(0.0, |most, &power| power.max(most));
     view.lens.norm.root(farthest) * (1.0 + 2.0 * view.lens.kernel_error() as f32)
 }

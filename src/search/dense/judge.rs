@@ -111,7 +111,7 @@ impl<'a> Judge<'a> {
     #[inline(always)]
     pub fn judge<S: Simd>(&mut self, simd: S, query: usize, powers: &Column, tile: TileRows) {
         let norm = self.view.lens.norm;
-        let error = self.queries.bytes.as_ref().map_or(0.0, |bytes| bytes.error(query));
+        let error = self.queries.error(query);
         macro_rules! within {
             ($limit:expr, $sign:expr) => {
                 within(simd, norm, powers, $limit + $sign * error, tile.errors.map(|e| ($sign, e)))

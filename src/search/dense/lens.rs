@@ -3,8 +3,10 @@
 //! Cosine and haversine rows become unit vectors, whose chord grows with the distance. Then every
 //! point is centred and scaled in float64, so that neither an offset nor a unit costs precision.
 
+use bytemuck::Zeroable;
+
 use super::norm::Norm;
-use super::points::{Points, TILE};
+use super::points::{Column, Points, TILE};
 use super::sphere;
 use crate::metric::Metric;
 use crate::metric::reference::EARTH_RADIUS_KM;
@@ -66,11 +68,48 @@ impl Lens {
     /// Replaces `out` with the points of the rows `chosen`.
     pub fn embed(&self, rows: &Dense, chosen: &[u32], are_queries: bool, out: &mut Points) {
         out.resize(chosen.len());
-        with_floats!(&rows.values, |values| {
+        if self.metric != Metric::HaversineKm {
+            return with_floats!(&rows.values, |values| self.embed_rows(
+                values,
+                rows.width,
+                chosen,
+                are_queries,
+                out
+            ));
+        }
+        let mut tile = [Column::zeroed(); 3];
+        for (start, chosen) in (0..).step_by(TILE).zip(chosen.chunks(TILE)) {
+            self.embed_narrow(rows, chosen, &mut tile);
+            out.set_from_tile(start..start + chosen.len(), &tile);
+        }
+    }
+
+    /// Whether rows fill so little of a vector that `embed_narrow` is the quicker way to a tile.
+    pub fn is_narrow(&self) -> bool {
+        self.width <= 4 && self.metric != Metric::Cosine
+    }
+
+    /// Writes the points of up to 64 rows column by column. If there are fewer, the last is repeated.
+    pub fn embed_narrow(&self, rows: &Dense, chosen: &[u32], tile: &mut [Column]) {
+        let mut columns = [[0.0; TILE]; 4];
+        with_floats!(&rows.values, |values| for (axis, column) in
+            columns[..rows.width].iter_mut().enumerate()
+        {
+            for (cell, &row) in column.iter_mut().zip(chosen) {
+                *cell = Float::widen(values[row as usize * rows.width + axis]);
+            }
+            let last = column[chosen.len() - 1];
+            column[chosen.len()..].fill(last);
+        });
+        dispatch!(self.level, |_simd| {
             if self.metric == Metric::HaversineKm {
-                self.embed_places(values, chosen, out);
-            } else {
-                self.embed_rows(values, rows.width, chosen, are_queries, out);
+                let vectors = sphere::unit_vectors(&columns[0], &columns[1]);
+                columns[..3].copy_from_slice(&vectors);
+            }
+            for ((out, column), origin) in tile.iter_mut().zip(&columns).zip(self.frame[0][0]) {
+                for (lanes, cells) in out.iter_mut().zip(column.as_chunks().0) {
+                    *lanes = place(cells, 1.0, &[[origin; LANES], [self.scale; LANES]]);
+                }
             }
         });
     }
@@ -84,11 +123,25 @@ impl Lens {
         out: &mut Points,
     ) {
         // Far enough ahead to hide a miss, and near enough for the requests to fit in the queue.
-        let ahead = (2048 / (width * size_of::<T>())).clamp(1, 16);
+        let ahead = (4096 / (width * size_of::<T>())).clamp(1, 32);
+        let is_run = chosen.len() > 1
+            && chosen[chosen.len() - 1].wrapping_sub(chosen[0]) as usize + 1 == chosen.len();
         dispatch!(self.level, |_simd| for (at, &row) in chosen.iter().enumerate() {
-            if let Some(&next) = chosen.get(at + ahead).filter(|&&next| next != row + ahead as u32)
+            // In a pass over all the rows, the next tile arrives while this one is searched.
+            let next = if is_run {
+                Some(row as usize + TILE)
+            } else {
+                chosen.get(at + ahead).map(|&next| next as usize)
+            };
+            if let Some(cells) = next.and_then(|next| values.get(next * width..(next + 1) * width))
             {
-                prefetch(&values[next as usize * width..][..width]);
+                prefetch(cells);
+            }
+            if at == 0 && !is_run {
+                chosen
+                    .iter()
+                    .take(ahead)
+                    .for_each(|&row| prefetch(&values[row as usize * width..][..width]));
             }
             let onward = &values[row as usize * width..];
             let factor =
@@ -106,26 +159,6 @@ impl Lens {
                 out.point_mut(at)[width + usize::from(are_queries)] = self.scale as f32;
             }
         });
-    }
-
-    fn embed_places<T: Float>(&self, values: &[T], chosen: &[u32], out: &mut Points) {
-        for (rows, points) in chosen.chunks(TILE).zip(out.lanes.chunks_mut(TILE)) {
-            let (mut latitudes, mut longitudes) = ([0.0; TILE], [0.0; TILE]);
-            for (at, &row) in rows.iter().enumerate() {
-                let longitude: f64 = values[2 * row as usize + 1].into();
-                latitudes[at] = values[2 * row as usize].into();
-                longitudes[at] =
-                    if longitude.abs() > 360.0 { longitude % 360.0 } else { longitude };
-            }
-            let vectors =
-                dispatch!(self.level, |_simd| sphere::unit_vectors(&latitudes, &longitudes));
-            for (at, point) in points.iter_mut().enumerate() {
-                for (axis, coordinates) in vectors.iter().enumerate() {
-                    let centred = coordinates[at] - self.frame[0][0][axis];
-                    point.0[axis] = ((centred * self.scale) as f32).to_bits();
-                }
-            }
-        }
     }
 
     /// Whether the point of a query can be trusted. A zero row has no direction.
@@ -226,7 +259,7 @@ fn center_and_scale(metric: Metric, rows: &Dense, columns: usize) -> (Vec<f64>, 
         with_floats!(&rows.values, |values| {
             let cells = &values[rows.span(row as usize)];
             let factor = if metric == Metric::Cosine { inverse_length(cells) } else { 1.0 };
-            cells.iter().map(|&cell| Into::<f64>::into(cell) * factor).collect::<Vec<_>>()
+            cells.iter().map(|&cell| cell.widen() * factor).collect::<Vec<_>>()
         })
     };
     let drawn: Vec<_> = sample(rows.len, (rows.len / 128).clamp(7, 127)).iter().map(read).collect();

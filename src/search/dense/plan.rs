@@ -35,7 +35,7 @@ pub fn planner(metric: Metric, rows: &Dense, level: Level) -> Option<Box<dyn Pla
 
 struct DensePlanner {
     lens: Lens,
-    /// What a query costs with the current search.
+    /// What a query costs with the index, once there is one.
     query_cost: Option<f64>,
     /// The expected queries when the choice was last made.
     planned_for: usize,
@@ -47,19 +47,21 @@ impl Planner for DensePlanner {
         let job =
             Job { lens: &self.lens, rows, outlook, len: rows.len as f64, queries: expected as f64 };
         let scan = Layout { view: job.full_view(), storage: Storage::Nothing, doubts: 0.0 };
-        let is_first = self.query_cost.is_none();
-        let cost = *self.query_cost.get_or_insert_with(|| job.sweep_cost(&scan, 1.0));
+        let (is_first, scan_cost) = (self.planned_for == 0, job.sweep_cost(&scan, 1.0));
         let better = match outlook.settings.search {
             Some(forced) if is_first => job.forced(forced),
-            None if expected >= 4 * self.planned_for => {
-                self.planned_for = expected;
-                job.best(cost).map(|(search, cost)| {
+            None if expected
+                >= if self.query_cost.is_some() { 4 } else { 1 } * self.planned_for =>
+            {
+                self.planned_for = expected + expected / 2;
+                job.best(self.query_cost.unwrap_or(scan_cost)).map(|(search, cost)| {
                     self.query_cost = Some(cost);
                     search
                 })
             }
             _ => None,
         };
+        self.planned_for = self.planned_for.max(1);
         better.or_else(|| is_first.then(|| Box::new(Sweep::scan(scan.view, rows.len)) as _))
     }
 }
@@ -87,61 +89,68 @@ impl Job<'_> {
         if to_beat < self.embedding_cost(&self.full_view()) * 2.0 {
             return None;
         }
-        let layout = self.best_layout(to_beat);
-        let (view, width) = (&layout.view, layout.view.width());
-        let build = self.embedding_cost(view) + self.len * width as f64 / 4.0;
-        let (mut best, mut sweep) = (None, None);
-        let plain = self.sweep_cost(&layout, 1.0);
-        if layout.storage != Storage::Nothing && build + plain * self.queries < to_beat {
-            (to_beat, sweep) = (build + plain * self.queries, Some((None, plain)));
+        let layouts = self.layouts(to_beat);
+        let (mut tree, mut sweep) = (None, None);
+        let (total, layout) = self.cheapest(&layouts, 1.0);
+        if layout.storage != Storage::Nothing && total < to_beat {
+            (to_beat, sweep) = (total, Some((layout, None, 1.0)));
         }
-        let tree_build = self.embedding_cost(view) + self.len * (12 + 8 * width) as f64;
+        let width = layout.view.width();
+        let tree_build = self.embedding_cost(&layout.view) + self.len * (12 + 8 * width) as f64;
         if width <= tree::WIDEST
-            && self.len > 256.0
-            && tree_build * (1 + width / 4) as f64 * 1.5 < to_beat
+            && self.len > 4096.0
+            && tree_build * 2f64.powf(width as f64 - 3.0).max(1.0) < to_beat
         {
-            let tree = Tree::build(view.clone(), self.rows);
-            let cost = self.tree_cost(&tree, &layout);
+            let built = Tree::build(layout.view.clone(), self.rows);
+            let cost = self.tree_cost(&built, layout);
             if cost * self.queries < to_beat {
                 (to_beat, sweep) = (cost * self.queries, None);
-                best = Some((Box::new(tree) as Box<dyn Search>, cost));
+                tree = Some((Box::new(built) as Box<dyn Search>, cost));
             }
         }
-        let pivot_count = cells::pivot_count(self.rows.len) as f64;
-        let cells_build =
-            2.0 * build + self.len * (60.0 + pivot_count * (pair_cost(&layout) + 0.2));
-        let trial = pivot_count * (cells::sample_size(self.rows.len) * (width + 16) / LANES) as f64;
-        let promising =
-            cells_build + self.sweep_cost(&layout, 0.0) * self.queries + 8.0 * trial < to_beat;
-        if let Some(radii) =
-            self.outlook.radii.filter(|_| promising && self.lens.norm != Norm::Count)
-        {
-            let pivots = Pivots::choose(view, self.rows);
-            let cost = self.sweep_cost(
-                &layout,
-                pivots.share_visited(self.lens.band(radii.outer).maybe as f32),
-            );
-            if cells_build + cost * self.queries < to_beat {
-                (best, sweep) = (None, Some((Some(pivots), cost)));
+        let trial =
+            cells::pivot_count(self.rows.len) * cells::sample_size(self.rows.len) * (width + 16)
+                / LANES;
+        let promising = self.cheapest(&layouts, 0.0).0 + 8.0 * (trial as f64) < to_beat
+            && self.lens.norm != Norm::Count;
+        if let Some(radii) = self.outlook.radii.filter(|_| promising) {
+            let reach = self.lens.band(radii.outer).maybe as f32;
+            let pivots = Pivots::choose(&layout.view, self.rows);
+            let visited = pivots.share_visited(reach).min(0.99);
+            let (total, in_cells) = self.cheapest(&layouts, visited);
+            if total < to_beat {
+                let same = in_cells.view.width() == width;
+                let pivots = if same { pivots } else { Pivots::choose(&in_cells.view, self.rows) };
+                sweep = Some((in_cells, Some(pivots), visited));
             }
         }
-        let build_sweep = |(pivots, cost): (Option<Pivots>, f64)| {
-            (
-                Box::new(Sweep::build(layout.view, self.rows, layout.storage, pivots.as_ref()))
-                    as _,
-                cost,
-            )
+        let Some((layout, pivots, visited)) = sweep else { return tree };
+        drop(tree);
+        let built = Sweep::build(layout.view.clone(), self.rows, layout.storage, pivots.as_ref());
+        Some((Box::new(built), self.sweep_cost(layout, visited)))
+    }
+
+    /// The layout that costs least to build and use, in cells if `visited` is under 1.
+    fn cheapest<'a>(&self, layouts: &'a [Layout], visited: f64) -> (f64, &'a Layout) {
+        let total = |layout: &'a Layout| {
+            let (width, pivots) =
+                (layout.view.width() as f64, cells::pivot_count(self.rows.len) as f64);
+            let mut build = self.embedding_cost(&layout.view) + self.len * (4.0 + width * 0.75);
+            if visited < 1.0 {
+                build += build + self.len * (80.0 + pivots * (pair_cost(layout) + 0.2));
+            }
+            (build + self.sweep_cost(layout, visited) * self.queries, layout)
         };
-        sweep.map(build_sweep).or(best)
+        layouts.iter().map(total).min_by(|a, b| a.0.total_cmp(&b.0)).expect("floats always suit")
     }
 
     /// Looks at bytes and at projections, as far as a job that would cost `stake` pays for it.
-    fn best_layout(&self, stake: f64) -> Layout {
+    fn layouts(&self, stake: f64) -> Vec<Layout> {
         let (width, full) = (self.lens.width, self.full_view());
         let mut layouts =
             vec![Layout { view: full.clone(), storage: self.float_storage(width), doubts: 0.0 }];
         if !self.can_sketch() || width < 8 {
-            return layouts.remove(0);
+            return layouts;
         }
         let survey_cost = (SURVEYED_ROWS * TILE * (width + 32) / 8) as f64;
         let Some(radii) = self
@@ -150,16 +159,13 @@ impl Job<'_> {
             .or_else(|| self.typical_radii(stake / 16.0))
             .filter(|_| stake > 8.0 * survey_cost)
         else {
-            return layouts.remove(0);
+            return layouts;
         };
         let drawn = sample(self.rows.len, SURVEYED_ROWS + FITTED_ROWS);
         let surveyed = &drawn[..drawn.len().min(SURVEYED_ROWS)];
         let doubts = survey::doubts(&full, self.rows, surveyed, &[width], radii)[0].bytes;
         layouts.push(Layout { view: full, storage: Storage::Bytes, doubts });
-        let total = |layout: &Layout| {
-            self.embedding_cost(&layout.view) + self.sweep_cost(layout, 1.0) * self.queries
-        };
-        let stake = layouts.iter().map(total).fold(stake, f64::min);
+        let stake = self.cheapest(&layouts, 1.0).0.min(stake);
         let fitted =
             &drawn[surveyed.len()..][..(drawn.len() - surveyed.len()).min(self.rows.len / 16)];
         let affordable = |&count: &usize| {
@@ -187,7 +193,7 @@ impl Job<'_> {
                 layout.storage != Storage::Nothing || layout.view.projection.is_none()
             });
         }
-        layouts.into_iter().min_by(|a, b| total(a).total_cmp(&total(b))).expect("one was given")
+        layouts
     }
 
     /// For a nearest search, the distance at which a query finds its neighbour among some rows.
@@ -269,11 +275,7 @@ impl Job<'_> {
 
     /// The cost of a query that visits a share of the tiles; under 1, it tests their balls too.
     fn sweep_cost(&self, layout: &Layout, visited: f64) -> f64 {
-        let balls = if visited < 1.0 {
-            (layout.view.width() + 6) as f64 / (LANES * TILE) as f64
-        } else {
-            0.0
-        };
+        let balls = if visited < 1.0 { (pair_cost(layout) + 0.3) / TILE as f64 } else { 0.0 };
         let unstored = if layout.storage == Storage::Nothing {
             self.embedding_cost(&layout.view)
         } else {
@@ -298,8 +300,8 @@ impl Job<'_> {
     /// A doubtful row is fetched once a pass, however many queries doubt it.
     fn doubt_cost(&self, layout: &Layout) -> f64 {
         let vectors = self.lens.width.div_ceil(LANES) as f64;
-        let fetches = 1.0 / (1.0 + layout.doubts * 1024.0);
-        self.len * layout.doubts * (60.0 + 3.0 * vectors + fetches * (100.0 + 24.0 * vectors))
+        let fetches = 1.0 / (1.0 + layout.doubts * 2048.0);
+        self.len * layout.doubts * (50.0 + 2.5 * vectors + fetches * (100.0 + 24.0 * vectors))
     }
 }
 

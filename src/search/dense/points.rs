@@ -1,5 +1,7 @@
 //! The two layouts of 32-bit coordinates: point by point, and column by column in tiles.
 
+use std::ops::Range;
+
 use bytemuck::Zeroable;
 
 use crate::simd::{LANES, Lanes, Level, Simd, dispatch, transpose};
@@ -30,21 +32,31 @@ pub fn first(count: usize) -> u64 {
 pub struct Points {
     pub width: usize,
     stride: usize,
-    pub lanes: Vec<Lanes>,
+    count: usize,
+    /// May be longer than `count` needs, so that a reused buffer is not cleared again.
+    lanes: Vec<Lanes>,
 }
 
 impl Points {
     pub fn new(width: usize, count: usize) -> Self {
         let stride = width.div_ceil(LANES);
-        Self { width, stride, lanes: vec![Lanes::zeroed(); stride * count] }
+        Self { width, stride, count, lanes: vec![Lanes::zeroed(); stride * count] }
     }
 
     pub fn count(&self) -> usize {
-        self.lanes.len() / self.stride
+        self.count
     }
 
+    /// New points have unspecified coordinates.
     pub fn resize(&mut self, count: usize) {
-        self.lanes.resize(self.stride * count, Lanes::zeroed());
+        self.count = count;
+        self.lanes.resize(self.lanes.len().max(self.stride * count), Lanes::zeroed());
+    }
+
+    pub fn joined(mut self, more: Self) -> Self {
+        self.lanes.truncate(self.stride * self.count);
+        self.lanes.extend_from_slice(&more.lanes);
+        Self { count: self.count + more.count, ..self }
     }
 
     #[inline(always)]
@@ -99,11 +111,15 @@ impl Points {
     /// The first `count` points of a tile.
     pub fn from_tile(tile: &[Column], count: usize) -> Self {
         let mut points = Self::new(tile.len(), count);
-        for point in 0..count {
-            for (value, column) in points.point_mut(point).iter_mut().zip(tile) {
-                *value = floats(column)[point];
+        points.set_from_tile(0..count, tile);
+        points
+    }
+
+    pub fn set_from_tile(&mut self, points: Range<usize>, tile: &[Column]) {
+        for (lane, point) in points.enumerate() {
+            for (value, column) in self.point_mut(point).iter_mut().zip(tile) {
+                *value = floats(column)[lane];
             }
         }
-        points
     }
 }

@@ -47,12 +47,11 @@ impl Projection {
         self
     }
 
-    pub fn apply(&self, tile: &[Column], scratch: &mut Vec<Estimates>, out: &mut Vec<Column>) {
+    pub fn apply<'a>(&self, tile: &[Column], out: &'a mut Estimates) -> &'a [Column] {
         let axes =
             FloatQueries { level: self.level, norm: Norm::Dot, points: &self.axes, reaches: None };
-        axes.estimate_all(tile, scratch);
-        out.clear();
-        out.extend(scratch.iter().map(|products| products.powers));
+        axes.estimate_all(tile, out);
+        out.powers()
     }
 
     /// How far apart the images of two points can be, if the points are within `reach` and one is
@@ -96,14 +95,14 @@ fn transposed(points: &Points) -> Points {
 fn multiply(level: Level, points: &Points, tiles: &[Column], count: usize) -> Points {
     let queries = FloatQueries { level, norm: Norm::Dot, points, reaches: None };
     let blocks = pool::map(tiles.chunks(points.width), |tile| {
-        let mut block = Vec::new();
+        let mut block = Estimates::default();
         queries.estimate_all(tile, &mut block);
         block
     });
     let mut products = Points::new(count, points.count());
     for point in 0..points.count() {
         for (cells, block) in products.point_mut(point).chunks_mut(TILE).zip(&blocks) {
-            cells.copy_from_slice(&floats(&block[point].powers)[..cells.len()]);
+            cells.copy_from_slice(&floats(&block.powers()[point])[..cells.len()]);
         }
     }
     products

@@ -6,9 +6,14 @@ use super::points::TILE;
 /// No vector is farther than this from the exact one.
 pub const ERROR: f64 = 1e-12;
 
-/// The x, y and z of places given in degrees. Longitudes must lie within 360 of zero.
+/// The x, y and z of places given in degrees.
 #[inline(always)]
 pub fn unit_vectors(latitudes: &[f64; TILE], longitudes: &[f64; TILE]) -> [[f64; TILE]; 3] {
+    let (mut longitudes, mut wraps) = (*longitudes, false);
+    longitudes.iter().for_each(|longitude| wraps |= longitude.abs() > 360.0);
+    if wraps {
+        longitudes.iter_mut().for_each(|longitude| *longitude %= 360.0);
+    }
     let mut vectors = [[0.0; TILE]; 3];
     for at in 0..TILE {
         let (z, ring) = sin_cos(latitudes[at]);

@@ -32,9 +32,9 @@ pub fn doubts(
     let tiles = pool::map(drawn.chunks(TILE), tile);
     let count = |query: usize| count_doubts(view, &tiles, query, widths, radii);
     let mut counts = pool::map(0..TILE, count);
-    // Most centers lie where rows are sparse, so the queries with the most doubts mislead.
-    counts.sort_unstable_by_key(|by_width| by_width[0][1]);
-    let kept = &counts[..TILE * 2 / 3];
+    // Most centers lie where rows are sparse, so the queries with the most hits mislead.
+    counts.sort_unstable_by_key(|by_width| by_width[widths.len() - 1][0]);
+    let kept = &counts[..if view.projection.is_some() { TILE / 2 } else { TILE }];
     let pairs = (kept.len() * TILE * (tiles.len() - 1).max(1)) as f64;
     let share =
         |at: usize, kind: usize| kept.iter().map(|c| f64::from(c[at][kind])).sum::<f64>() / pairs;

@@ -21,7 +21,7 @@ use crate::simd::{dispatch, prefetch, zeroed};
 
 /// The estimates of this many queries stay in the first-level cache.
 const BATCH: usize = 8 * GROUP;
-const MOST_QUERIES: usize = 2048;
+const MOST_QUERIES: usize = 3072;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Storage {
@@ -42,7 +42,8 @@ pub struct Sweep {
 
 struct Cells {
     rows: Vec<[u32; TILE]>,
-    /// For each 64 tiles, a float tile of their balls' centers and then a column of their radii.
+    /// For each 64 tiles, a tile of their balls: in bytes, with the radii in the errors, or in
+    /// floats, with the radii as a last column.
     balls: Vec<Column>,
 }
 
@@ -92,6 +93,14 @@ impl Sweep {
                 }
             }
         }
+        if let Some((radii, centers)) =
+            balls.split_last().filter(|_| self.storage == Storage::Bytes)
+        {
+            let mut sketched = vec![Column::zeroed(); columns];
+            bytes::encode(view.lens.level, centers, &mut sketched);
+            bytes::add_to_errors(&mut sketched, radii);
+            return sketched;
+        }
         balls
     }
 
@@ -140,7 +149,7 @@ impl Search for Sweep {
                 queries: &queries,
                 judge: Judge::new(task, &self.view, &queries, limits.clone(), out),
                 tiler: Tiler::new(&self.view),
-                estimates: Vec::with_capacity(BATCH),
+                estimates: Estimates::default(),
             };
             let tiles = part * size..count.min((part + 1) * size);
             match &self.cells {
@@ -160,8 +169,8 @@ impl Search for Sweep {
 
     /// The queries should stay in the second-level cache, and be a small part of the memory used.
     fn block_size(&self) -> usize {
-        let per_query = 256 * self.stored_columns().max(self.view.width() / 4) / TILE;
-        ((1 << 18) / per_query.max(1)).min(self.len / 16).clamp(256, MOST_QUERIES)
+        let bytes = self.view.width() * if self.storage == Storage::Bytes { 1 } else { 4 };
+        ((1 << 19) / bytes).min(self.len / 32).clamp(256, MOST_QUERIES)
     }
 }
 
@@ -172,7 +181,7 @@ struct Pass<'a> {
     queries: &'a Queries,
     judge: Judge<'a>,
     tiler: Tiler<'a>,
-    estimates: Vec<Estimates>,
+    estimates: Estimates,
 }
 
 impl Pass<'_> {
@@ -193,32 +202,40 @@ impl Pass<'_> {
                         .estimate(tile, chosen, &mut self.estimates)
                 }
             }
-            dispatch!(view.lens.level, |simd| for Estimates { powers, query } in &self.estimates {
-                self.judge.judge(simd, *query, powers, TileRows { rows: &rows, count, errors });
-                self.judge.hand_over(*query);
+            dispatch!(view.lens.level, |simd| for (query, powers) in self.estimates.iter() {
+                self.judge.judge(simd, query, powers, TileRows { rows: &rows, count, errors });
+                self.judge.hand_over(query);
             });
         }
         self.judge.resolve(&rows);
     }
 
     fn visit_cells(&mut self, cells: &Cells, tiles: Range<usize>, everyone: &[u32]) {
-        let (view, width) = (&self.sweep.view, self.sweep.view.width());
+        let (view, columns) =
+            (&self.sweep.view, cells.balls.len() / cells.rows.len().div_ceil(TILE));
         let mut visitors: [Vec<u32>; TILE] = std::array::from_fn(|_| Vec::new());
         for group in pool::ranges(tiles, TILE) {
-            let balls = &cells.balls[group.start / TILE * (width + 1)..][..=width];
-            let (centers, radii) = (&balls[..width], Some((1.0, &balls[width])));
+            let balls = &cells.balls[group.start / TILE * columns..][..columns];
+            let reaches = &self.judge.limits.reaches;
             for chosen in everyone.chunks(BATCH) {
-                view.probes(self.queries.in_view()).estimate(centers, chosen, &mut self.estimates);
-                dispatch!(
-                    view.lens.level,
-                    |simd| for Estimates { powers, query } in &self.estimates {
-                        let reach = self.judge.limits.reaches[*query];
-                        let reached = within(simd, view.lens.norm, powers, reach, radii);
-                        for lane in ones(reached & first(group.len())) {
-                            visitors[lane].push(*query as u32);
-                        }
+                let radii = if let Some(sketches) = &self.queries.bytes {
+                    sketches.estimate(balls, chosen, reaches, &mut self.estimates);
+                    bytes::errors(balls)
+                } else {
+                    view.probes(self.queries.in_view()).estimate(
+                        &balls[..columns - 1],
+                        chosen,
+                        &mut self.estimates,
+                    );
+                    &balls[columns - 1]
+                };
+                dispatch!(view.lens.level, |simd| for (query, powers) in self.estimates.iter() {
+                    let reach = reaches[query] + self.queries.error(query);
+                    let reached = within(simd, view.lens.norm, powers, reach, Some((1.0, radii)));
+                    for lane in ones(reached & first(group.len())) {
+                        visitors[lane].push(query as u32);
                     }
-                );
+                });
             }
             for (lane, tile) in group.clone().enumerate() {
                 if tile + 1 < group.end && !visitors[lane + 1].is_empty() {

@@ -4,16 +4,53 @@ use bytemuck::Zeroable;
 
 use super::norm::{Norm, with_norm};
 use super::points::{Column, Points, STRIPS};
-use crate::simd::{Level, Simd, dispatch};
+use crate::simd::{Lanes, Level, Simd, dispatch};
 
 /// The queries that share each load of a tile. With four strips their sums fill 24 registers.
 pub const GROUP: usize = 6;
 
-/// The powers of the distances from one query to a tile's points.
-#[derive(Clone, Copy)]
+/// For some queries, the powers of their distances to a tile's points.
+#[derive(Default)]
 pub struct Estimates {
-    pub powers: Column,
-    pub query: usize,
+    powers: Vec<Column>,
+    queries: Vec<u32>,
+    len: usize,
+}
+
+impl Estimates {
+    /// Empties the list, and makes room for `most` entries.
+    pub fn reset(&mut self, most: usize) {
+        self.len = 0;
+        if self.queries.len() < most {
+            self.powers.resize(most, Column::zeroed());
+            self.queries.resize(most, 0);
+        }
+    }
+
+    /// Writes in any case, since a branch on `wanted` would often be mispredicted.
+    #[inline(always)]
+    pub fn push_if<S: Simd>(
+        &mut self,
+        simd: S,
+        wanted: bool,
+        query: u32,
+        powers: [S::Floats; STRIPS],
+    ) {
+        for (lanes, strip) in self.powers[self.len].iter_mut().zip(powers) {
+            *lanes = Lanes::from_floats(simd.store(strip));
+        }
+        self.queries[self.len] = query;
+        self.len += usize::from(wanted);
+    }
+
+    pub fn powers(&self) -> &[Column] {
+        &self.powers[..self.len]
+    }
+
+    #[inline(always)]
+    pub fn iter(&self) -> impl Iterator<Item = (usize, &Column)> {
+        self.queries.iter().map(|&query| query as usize).zip(self.powers())
+    }
 }
 
 /// Accumulates `$step` over a tile for `$queries` (`Q` slices as long as the tile), as
@@ -64,8 +101,8 @@ pub struct FloatQueries<'a> {
 impl FloatQueries<'_> {
     /// Replaces `out` with the estimates of those `chosen` queries that reach a point of `tile`.
     /// Each power is within a relative `(width + 3) * 2^-24` of the exact one.
-    pub fn estimate(self, tile: &[Column], chosen: &[u32], out: &mut Vec<Estimates>) {
-        out.clear();
+    pub fn estimate(self, tile: &[Column], chosen: &[u32], out: &mut Estimates) {
+        out.reset(chosen.len());
         let (groups, rest) = chosen.as_chunks::<GROUP>();
         with_norm!(self.norm, |NORM| dispatch!(self.level, |simd| {
             for group in groups {
@@ -84,7 +121,7 @@ impl FloatQueries<'_> {
         norm: Norm,
         tile: &[Column],
         group: &[u32; Q],
-        out: &mut Vec<Estimates>,
+        out: &mut Estimates,
     ) {
         let mut queries: [&[f32]; Q] = [&[]; Q];
         for slot in 0..Q {
@@ -104,17 +141,14 @@ impl FloatQueries<'_> {
             }
         }
         if wanted != 0 {
-            for slot in crate::row_set::ones(u64::from(wanted) % (1 << Q)) {
-                out.push(Estimates {
-                    powers: to_column(simd, sums[slot]),
-                    query: group[slot] as usize,
-                });
+            for slot in 0..Q {
+                out.push_if(simd, wanted >> slot & 1 == 1, group[slot], sums[slot]);
             }
         }
     }
 
     /// The estimates of every query, in order.
-    pub fn estimate_all(self, tile: &[Column], out: &mut Vec<Estimates>) {
+    pub fn estimate_all(self, tile: &[Column], out: &mut Estimates) {
         self.estimate(tile, &Vec::from_iter(0..self.points.count() as u32), out);
     }
 }

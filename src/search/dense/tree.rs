@@ -6,13 +6,13 @@ use super::judge::{Judge, Limits, TileRows};
 use super::norm::{Norm, with_norm};
 use super::points::{STRIPS, TILE};
 use super::tile::to_column;
-use super::tree_build::{build, lanes_under};
+use super::tree_build::build;
 use super::view::{Queries, View};
 use crate::pool;
 use crate::row_set::ones;
 use crate::rows::Dense;
 use crate::search::{Collector, Radii, Search, Task};
-use crate::simd::{LANES, Lanes, Simd, dispatch, prefetch, window};
+use crate::simd::{LANES, Lanes, Simd, dispatch, lanes_under, prefetch, window};
 
 pub const WIDEST: usize = 12;
 
@@ -72,8 +72,13 @@ impl Tree {
         judge: &mut Judge,
     ) {
         stack.push((0.0, &self.root));
-        while let Some((power, child)) = stack.pop() {
+        let mut next = 0;
+        loop {
+            // A fixed reach goes breadth first, which gives each prefetch time to arrive.
+            let entry = if judge.seeks_nearest() { stack.pop() } else { stack.get(next).copied() };
+            let Some((power, child)) = entry else { break };
             let reach = judge.limits.reaches[query];
+            next += 1;
             match *child {
                 _ if power > norm.power(reach) => {}
                 Child::Node(ref node) => {
@@ -82,23 +87,25 @@ impl Tree {
                     if judge.seeks_nearest() {
                         move_nearest_to_top(&mut stack[first..]);
                     } else {
-                        stack[first..].iter().for_each(|&(_, child)| self.prefetch(child));
+                        for &(_, child) in &stack[first..] {
+                            self.prefetch(child);
+                        }
                     }
                 }
                 Child::Leaf { start, len } => {
                     let mut sums = [simd.splat(0.0); STRIPS];
-                    for (axis, &value) in point.iter().enumerate() {
+                    with_norm!(norm, |NORM| for (axis, &value) in point.iter().enumerate() {
                         let column: &[f32] =
                             bytemuck::cast_slice(&self.blocks[start + axis * len..][..TILE]);
                         for (strip, sum) in sums.iter_mut().enumerate() {
-                            *sum = norm.step(
+                            *sum = NORM.step(
                                 simd,
                                 *sum,
                                 simd.load(window(column, strip * LANES)),
                                 simd.splat(value),
                             );
                         }
-                    }
+                    });
                     let rows =
                         self.blocks[start + point.len() * len..].first_chunk().expect("padded");
                     judge.judge(
@@ -111,6 +118,7 @@ impl Tree {
                 }
             }
         }
+        stack.clear();
         judge.hand_over(query);
     }
 
@@ -139,11 +147,11 @@ fn open<'a, S: Simd>(
     stack: &mut Stack<'a>,
 ) {
     let mut sum = simd.splat(0.0);
-    for ([low, high], &value) in node.boxes.iter().zip(point) {
+    with_norm!(norm, |NORM| for ([low, high], &value) in node.boxes.iter().zip(point) {
         let value = simd.splat(value);
         let nearest = simd.min(simd.max(value, simd.load(low.floats())), simd.load(high.floats()));
-        sum = norm.step(simd, sum, nearest, value);
-    }
+        sum = NORM.step(simd, sum, nearest, value);
+    });
     let reached =
         simd.at_most(sum, simd.splat(norm.power(reach))) & lanes_under(node.children.len());
     let powers = simd.store(sum);
@@ -167,18 +175,18 @@ impl Search for Tree {
         let limits = Limits::new(&self.view, &queries, out.radii());
         let (mut judge, mut stack) =
             (Judge::new(task, &self.view, &queries, limits, out), Vec::new());
-        with_norm!(self.view.lens.norm, |NORM| dispatch!(self.view.lens.level, |simd| {
+        dispatch!(self.view.lens.level, |simd| {
             for query in 0..task.range.len() {
                 pool::checkpoint();
                 self.descend(
                     simd,
-                    NORM,
+                    self.view.lens.norm,
                     (query, queries.in_view().point(query)),
                     &mut stack,
                     &mut judge,
                 );
             }
-        }));
+        });
     }
 
     fn queries_per_task(&self, queries: usize) -> usize {

@@ -12,7 +12,9 @@ use super::tree::{Child, Node, WIDEST};
 use super::view::{Tiler, View, consecutive};
 use crate::pool;
 use crate::rows::Dense;
-use crate::simd::{LANES, Lanes, Level, Mask, Simd, as_floats, dispatch, reduce, zeroed};
+use crate::simd::{
+    LANES, Lanes, Level, Mask, Simd, as_floats, dispatch, lanes_under, reduce, zeroed,
+};
 
 /// A split at a sampled median can be lopsided, but not this many times in a row by chance.
 const DEEPEST: usize = 96;
@@ -140,7 +142,7 @@ impl Builder {
             let left_len = dispatch!(self.level, |simd| {
                 let mut left_len = 0;
                 for (at, mask) in masks.iter_mut().enumerate() {
-                    let values = as_floats(simd, load(simd, block, axis * len + at * LANES));
+                    let values = as_floats(simd, simd.load_some(&block[axis * len + at * LANES..]));
                     *mask = simd.at_most(values, simd.splat(cut)) & lanes_under(len - at * LANES);
                     left_len += mask.count_ones() as usize;
                 }
@@ -163,18 +165,16 @@ impl Builder {
     fn copy_side(self, block: &[u32], masks: &[Mask], flip: Mask, side: &mut [u32]) {
         let len = block.len() / (self.width + 1);
         dispatch!(self.level, |simd| {
-            let mut filled = 0;
-            for start in (0..block.len()).step_by(len) {
-                for (at, mask) in masks.iter().enumerate() {
-                    let mask = (mask ^ flip) & lanes_under(len - at * LANES);
-                    let packed =
-                        simd.store_ints(simd.compress(mask, load(simd, block, start + at * LANES)));
-                    match side[filled..].first_chunk_mut() {
-                        Some(whole) => *whole = packed,
-                        None => store_tail(&mut side[filled..], packed),
-                    }
-                    filled += mask.count_ones() as usize;
+            let (mut free, masks, flip) = (&mut *side, masks, flip);
+            for column in block.chunks_exact(len) {
+                let (whole, rest) = column.as_chunks::<LANES>();
+                for (values, mask) in whole.iter().zip(masks) {
+                    simd.store_some(simd.compress(mask ^ flip, simd.load_ints(values)), free);
+                    free = &mut free[(mask ^ flip).count_ones() as usize..];
                 }
+                let mask = (masks[masks.len() - 1] ^ flip) & lanes_under(rest.len());
+                simd.store_some(simd.compress(mask, simd.load_some(rest)), free);
+                free = &mut free[mask.count_ones() as usize..];
             }
         });
     }
@@ -186,7 +186,7 @@ impl Builder {
             let any = simd.splat_int(block[axis * len]);
             let (mut low, mut high) = (as_floats(simd, any), as_floats(simd, any));
             for at in (0..len).step_by(LANES) {
-                let values = load(simd, block, axis * len + at);
+                let values = simd.load_some(&block[axis * len + at..]);
                 let own = as_floats(simd, simd.select(lanes_under(len - at), values, any));
                 (low, high) = (simd.min(low, own), simd.max(high, own));
             }
@@ -225,30 +225,4 @@ fn both(in_parallel: bool, first: impl FnOnce() + Send, second: impl FnOnce() + 
         first();
         second();
     }
-}
-
-#[inline(always)]
-pub fn lanes_under(count: usize) -> Mask {
-    ((1u32 << count.min(LANES)) - 1) as Mask
-}
-
-/// Lanes past the end of `block` are unspecified.
-#[inline(always)]
-fn load<S: Simd>(simd: S, block: &[u32], start: usize) -> S::Ints {
-    match block[start..].first_chunk() {
-        Some(whole) => simd.load_ints(whole),
-        None => simd.load_ints(&load_tail(&block[start..])),
-    }
-}
-
-#[inline(never)]
-fn load_tail(tail: &[u32]) -> [u32; LANES] {
-    let mut lanes = [0; LANES];
-    lanes[..tail.len()].copy_from_slice(tail);
-    lanes
-}
-
-#[inline(never)]
-fn store_tail(tail: &mut [u32], lanes: [u32; LANES]) {
-    tail.copy_from_slice(&lanes[..tail.len()]);
 }

@@ -35,29 +35,37 @@ pub struct Tiler<'a> {
     view: &'a View,
     points: Points,
     tile: Vec<Column>,
-    products: Vec<Estimates>,
-    projected: Vec<Column>,
+    projected: Estimates,
 }
 
 impl<'a> Tiler<'a> {
     pub fn new(view: &'a View) -> Self {
-        let (points, tile) = (Points::new(view.lens.width, 0), Vec::new());
-        Self { view, points, tile, products: Vec::new(), projected: Vec::new() }
+        let (points, tile) =
+            (Points::new(view.lens.width, 0), vec![Column::zeroed(); view.lens.width]);
+        Self { view, points, tile, projected: Estimates::default() }
     }
 
     /// The tile of up to 64 rows. If there are fewer, the last is repeated.
     pub fn tile(&mut self, rows: &Dense, chosen: &[u32]) -> &[Column] {
         pool::checkpoint();
+        if self.view.lens.is_narrow() {
+            self.view.lens.embed_narrow(rows, chosen, &mut self.tile);
+            return self.project();
+        }
         self.view.lens.embed(rows, chosen, false, &mut self.points);
         self.tile_of_points()
     }
 
     fn tile_of_points(&mut self) -> &[Column] {
-        self.tile.resize(self.points.width, Column::zeroed());
         self.points.to_tile(self.view.lens.level, 0, &mut self.tile);
-        let Some(projection) = &self.view.projection else { return &self.tile };
-        projection.apply(&self.tile, &mut self.products, &mut self.projected);
-        &self.projected
+        self.project()
+    }
+
+    fn project(&mut self) -> &[Column] {
+        match &self.view.projection {
+            Some(projection) => projection.apply(&self.tile, &mut self.projected),
+            None => &self.tile,
+        }
     }
 }
 
@@ -104,13 +112,17 @@ impl Queries {
     }
 
     fn joined(mut self, mut more: Self) -> Self {
-        self.points.lanes.append(&mut more.points.lanes);
+        self.points = self.points.joined(more.points);
         self.lengths.append(&mut more.lengths);
-        if let Some((all, more)) = self.projected.as_mut().zip(more.projected.as_mut()) {
-            all.lanes.append(&mut more.lanes);
-        }
+        self.projected = self.projected.zip(more.projected).map(|(all, more)| all.joined(more));
         self.bytes = self.bytes.zip(more.bytes).map(|(all, more)| all.joined(more));
         self
+    }
+
+    /// How far a query's sketch is from its point.
+    #[inline(always)]
+    pub fn error(&self, query: usize) -> f32 {
+        self.bytes.as_ref().map_or(0.0, |bytes| bytes.error(query))
     }
 
     /// The points in the view's coordinates.

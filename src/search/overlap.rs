@@ -1,0 +1,64 @@
+//! How much two rows must overlap to be within a radius.
+//!
+//! Give each entry a *weight*, and call the sum of a row's squared weights its *mass*. Then a row
+//! within the radius has a dot product with the query of at least `slope * (sum of masses) - credit`.
+
+use crate::metric::Metric;
+
+#[derive(Clone, Copy)]
+pub struct Overlap {
+    slope: f64,
+    credit: f64,
+}
+
+/// The weight of a non-zero entry. Under cosine, the weights of a row are also scaled to length 1.
+#[inline(always)]
+pub fn weight(metric: Metric, value: f64) -> f64 {
+    match metric {
+        Metric::Euclidean | Metric::Cosine => value,
+        // |a - b| >= (sqrt|a| - sqrt|b|)^2.
+        Metric::Manhattan => value.abs().sqrt(),
+        _ => 1.0,
+    }
+}
+
+/// Whether enough overlap also proves that a row is within the radius.
+pub fn is_sufficient(metric: Metric) -> bool {
+    matches!(metric, Metric::Euclidean | Metric::Cosine | Metric::Jaccard)
+}
+
+impl Overlap {
+    #[inline]
+    pub fn new(metric: Metric, radius: f64, width: usize) -> Self {
+        // Past every distance, but finite.
+        let radius = radius.clamp(0.0, 1e100);
+        let (slope, credit) = match metric {
+            Metric::Cosine => (0.0, radius - 1.0),
+            Metric::Jaccard if radius < 1.0 => ((1.0 - radius) / (2.0 - radius), 0.0),
+            Metric::Jaccard => (0.0, radius - 1.0),
+            Metric::Euclidean => (0.5, radius * radius / 2.0),
+            Metric::Manhattan => (0.5, radius / 2.0),
+            Metric::Hamming => (0.5, radius * width as f64 / 2.0),
+            _ => unreachable!("{metric:?} has no bound by overlap"),
+        };
+        Self { slope, credit }
+    }
+
+    /// A dot product under the first value is too small, and one over the second is large enough.
+    /// `rounding` bounds the relative error of a sum, here and in the reference.
+    #[inline(always)]
+    pub fn needed(self, masses: f64, rounding: f64) -> (f64, f64) {
+        let (needed, margin) =
+            (self.slope * masses - self.credit, (masses + self.credit.abs()) * rounding + 1e-290);
+        (needed - margin, needed + margin)
+    }
+
+    /// The least cosine between the weights of a query and of a row within the radius, over the
+    /// masses that rows have.
+    pub fn least_cosine(self, query: f64, (lightest, heaviest): (f64, f64), rounding: f64) -> f64 {
+        let worst = if self.slope > 0.0 { query - self.credit / self.slope } else { heaviest };
+        let row = worst.max(lightest).min(heaviest);
+        let cosine = self.needed(query + row, 2.0 * rounding).0 / (query.sqrt() * row.sqrt());
+        if cosine > 1e-4 { cosine.min(1.0) - 1e-5 } else { 0.0 }
+    }
+}

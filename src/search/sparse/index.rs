@@ -1,0 +1,165 @@
+//! The postings, and what is kept about each row.
+
+use std::ops::Range;
+
+use bytemuck::{Pod, Zeroable};
+
+use super::vocabulary::Vocabulary;
+use crate::metric::Metric;
+use crate::rows::{Float, Sparse};
+use crate::search::overlap::weight;
+use crate::simd::zeroed;
+use crate::{pool, with_floats};
+
+/// A cosine of 1, in the fixed point of postings and partial sums.
+pub const ONE: f64 = 65_534.0;
+/// Partial sums round up for each term, and must fit in 32 bits.
+const LONGEST_ROW: usize = 1 << 26;
+
+/// One entry of a unit vector. Both numbers are magnitudes, rounded up.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct Posting {
+    pub row: u32,
+    pub weight: u16,
+    pub tail: u16,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct RowSize {
+    pub mass: f64,
+    /// What `overlap::weight` is multiplied by.
+    pub scale: f64,
+}
+
+pub struct Index {
+    pub metric: Metric,
+    pub vocabulary: Vocabulary,
+    /// The term of each entry of the rows.
+    pub terms: Vec<u32>,
+    starts: Vec<usize>,
+    postings: Vec<Posting>,
+    pub sizes: Vec<RowSize>,
+    pub lightest_first: Vec<u32>,
+    /// The least and the greatest mass of rows that have entries.
+    pub masses: (f64, f64),
+    pub longest_row: usize,
+}
+
+impl Index {
+    pub fn new(metric: Metric, rows: &Sparse) -> Option<Self> {
+        let longest_row = (0..rows.count())
+            .map(|row| rows.span(row).len())
+            .max()
+            .filter(|&most| most <= LONGEST_ROW)?;
+        let (vocabulary, terms, counts) = Vocabulary::new(rows);
+        // Each start stands one place on, so that filling moves it into its own.
+        let mut starts = vec![0; counts.len() + 2];
+        (0..counts.len())
+            .for_each(|term| starts[term + 2] = starts[term + 1] + counts[term] as usize);
+        let (mut postings, mut sizes) =
+            (zeroed::<Posting>(terms.len()), Vec::with_capacity(rows.count()));
+        let prepare = |part: Range<usize>| {
+            let (mut entries, mut unit) = (Vec::new(), Vec::new());
+            let each = |row: usize| {
+                let size = RowSize::of(metric, rows, row);
+                unit_vector(metric, rows, row, size, |entry| Some(terms[entry]), &mut unit);
+                entries.extend_from_slice(&unit);
+                size
+            };
+            (part.map(each).collect::<Vec<_>>(), entries)
+        };
+        let rows_per_task = ((1 << 14) * rows.count() / terms.len().max(1)).clamp(1, 1 << 14);
+        for batch in pool::ranges(0..rows.count(), 8 * rows_per_task) {
+            for (part_sizes, entries) in pool::map(pool::ranges(batch, rows_per_task), prepare) {
+                sizes.extend(part_sizes);
+                for (term, posting) in entries {
+                    postings[starts[term as usize + 1]] = posting;
+                    starts[term as usize + 1] += 1;
+                }
+            }
+        }
+        sort_by_tail(&mut postings, &counts);
+        let mut lightest_first = Vec::from_iter(0..rows.count() as u32);
+        lightest_first.sort_by_key(|&row| sizes[row as usize].mass.to_bits());
+        let filled =
+            (0..rows.count()).filter(|&row| !rows.span(row).is_empty()).map(|row| sizes[row].mass);
+        let masses = filled.fold((f64::INFINITY, 0.0), |(low, high): (f64, f64), mass| {
+            (low.min(mass), high.max(mass))
+        });
+        Some(Self {
+            metric,
+            vocabulary,
+            terms,
+            starts,
+            postings,
+            sizes,
+            lightest_first,
+            masses,
+            longest_row,
+        })
+    }
+
+    pub fn term_count(&self) -> usize {
+        self.starts.len() - 2
+    }
+
+    /// Longest tail first.
+    #[inline]
+    pub fn postings(&self, term: u32) -> &[Posting] {
+        &self.postings[self.starts[term as usize]..self.starts[term as usize + 1]]
+    }
+}
+
+fn sort_by_tail(mut postings: &mut [Posting], counts: &[u32]) {
+    let lists =
+        counts.iter().map(|&count| postings.split_off_mut(..count as usize).expect("counted"));
+    pool::map(lists.filter(|list| list.len() > 1), |list| {
+        bytemuck::cast_slice_mut::<_, [u32; 2]>(list)
+            .sort_unstable_by_key(|&[row, rest]| u64::from(!(rest >> 16)) << 32 | u64::from(row));
+    });
+}
+
+impl RowSize {
+    pub fn of(metric: Metric, rows: &Sparse, row: usize) -> Self {
+        let square = |weight: f64| weight * weight;
+        let mass: f64 = with_floats!(&rows.values, |values| {
+            values[rows.span(row)]
+                .iter()
+                .fold(0.0, |sum, value| sum + square(weight(metric, value.widen())))
+        });
+        match metric {
+            Metric::Cosine => {
+                Self { mass: 1.0, scale: if mass > 0.0 { 1.0 / mass.sqrt() } else { 0.0 } }
+            }
+            _ => Self { mass, scale: 1.0 },
+        }
+    }
+}
+
+/// Replaces `out` with a row's postings and their terms, commonest first. Entries that have no
+/// term meet no row, and are left out.
+pub fn unit_vector(
+    metric: Metric,
+    rows: &Sparse,
+    row: usize,
+    size: RowSize,
+    term_of: impl Fn(usize) -> Option<u32>,
+    out: &mut Vec<(u32, Posting)>,
+) {
+    // If the mass has underflowed, every weight becomes 1, which is still an upper bound.
+    let factor =
+        if size.mass > 1e-280 { size.scale * ONE / size.mass.sqrt() } else { f64::INFINITY };
+    let round_up = |value: f64| value.min(ONE) as u16 + 1;
+    out.clear();
+    with_floats!(&rows.values, |values| out.extend(rows.span(row).filter_map(|entry| {
+        let weight = round_up(weight(metric, values[entry].widen()).abs() * factor);
+        Some((term_of(entry)?, Posting { row: row as u32, weight, tail: 0 }))
+    })));
+    out.sort_unstable_by_key(|entry| !entry.0);
+    let mut square = 0.0;
+    for (_, posting) in out {
+        square += f64::from(posting.weight) * f64::from(posting.weight);
+        posting.tail = round_up(square.sqrt());
+    }
+}

@@ -1,0 +1,247 @@
+//! Edit distance from one query to 512 strings at once.
+//!
+//! Strings are sorted by length and stored position by position, so that one cell of the edit table
+//! is a few logic operations on planes (Myers' recurrences, 1999). Only the diagonals that a near
+//! string can use are filled (Ukkonen, 1985), and a block is left as soon as all its strings are
+//! too far. Characters are compared by six bits alone, so the result is a lower bound.
+
+use std::ops::Range;
+
+use super::choose::{Once, Outlook, Planner};
+use super::plane::{PLANE_ROWS, Plane};
+use super::{Collector, Search, Task};
+use crate::metric::reference::levenshtein_up_to;
+use crate::rows::{Rows, Str, Text};
+use crate::simd::{Level, dispatch, zeroed};
+use crate::{pool, with_chars};
+
+/// Building costs about as much as measuring this many queries against every row.
+const WORTH_AN_INDEX: usize = 2;
+/// With fewer strings of one length, it is quicker to measure each.
+const FEWEST_FOR_PLANES: usize = 6;
+
+/// A character sets one plane for its low three bits, and one for the next three.
+type Position = [Plane; 16];
+
+pub fn planner() -> Box<dyn Planner> {
+    Once::boxed(WORTH_AN_INDEX, |outlook: &Outlook| {
+        Some(Box::new(Strings::new(text(outlook.space.rows), outlook.settings.simd)))
+    })
+}
+
+fn text<'a>(rows: &'a Rows) -> &'a Text {
+    let Rows::Text(text) = rows else { unreachable!("planned for strings") };
+    text
+}
+
+fn classes(string: Str) -> Vec<u8> {
+    with_chars!(string, |chars| chars.iter().map(|&c| (u64::from(c) % 64) as u8).collect())
+}
+
+/// The strings of one length in a block.
+struct Group {
+    len: usize,
+    lanes: Range<usize>,
+    mask: Plane,
+}
+
+struct Block {
+    rows: Vec<u32>,
+    groups: Vec<Group>,
+    /// Only the first positions of strings that are much longer than most in the block.
+    positions: Vec<Position>,
+}
+
+struct Strings {
+    level: Level,
+    blocks: Vec<Block>,
+}
+
+/// One query's part in a pass: it wants the rows at `fewest` to `most` edits.
+struct Wanted {
+    query: usize,
+    classes: Vec<u8>,
+    fewest: usize,
+    most: usize,
+}
+
+impl Strings {
+    fn new(text: &Text, level: Level) -> Self {
+        // Strings that start alike drop out of a block together.
+        let key = |row: usize| {
+            let string = text.row(row);
+            let start = with_chars!(string, |chars| chars
+                .iter()
+                .take(5)
+                .fold(0, |key, &c| key << 6 | (u64::from(c) % 64)));
+            ((string.count() as u64) << 30 | start, row as u32)
+        };
+        let mut keys: Vec<_> = (0..text.count()).map(key).collect();
+        pool::sort(&mut keys);
+        Self { level, blocks: pool::map(keys.chunks(PLANE_ROWS), |keys| Block::new(text, keys)) }
+    }
+
+    fn pass(&self, task: &Task, wanted: &[Wanted], out: &mut dyn Collector) {
+        let (rows, queries, mut above) = (text(task.space.rows), text(task.queries), Vec::new());
+        let widest = wanted.iter().map(|each| each.most).max().unwrap_or(0);
+        for (block, group) in self
+            .blocks
+            .iter()
+            .flat_map(|block| block.groups.iter().map(move |group| (block, group)))
+        {
+            let first = wanted.partition_point(|each| each.classes.len() + widest < group.len);
+            let near =
+                wanted[first..].iter().take_while(|each| each.classes.len() <= group.len + widest);
+            for each in near.filter(|each| each.classes.len().abs_diff(group.len) <= each.most) {
+                pool::checkpoint();
+                let mut left = group.mask;
+                if group.lanes.len() >= FEWEST_FOR_PLANES {
+                    left = dispatch!(self.level, |_simd| block.filter(
+                        group,
+                        &each.classes,
+                        each.most,
+                        &mut above
+                    ));
+                    if left.is_empty() {
+                        continue;
+                    }
+                }
+                for row in left.lanes().map(|lane| block.rows[lane]) {
+                    let most = each.most.min(out.reach(each.query) as usize);
+                    let edits =
+                        levenshtein_up_to(queries.row(each.query), rows.row(row as usize), most);
+                    if let Some(edits) = edits.filter(|&edits| edits >= each.fewest) {
+                        out.offer(each.query, row, edits as f64);
+                    }
+                }
+            }
+        }
+    }
+}
+
+impl Search for Strings {
+    fn search(&self, task: &Task, out: &mut dyn Collector) {
+        let longest =
+            self.blocks.last().and_then(|block| block.groups.last()).map_or(0, |group| group.len);
+        let limit = |each: &Wanted, out: &dyn Collector| {
+            (out.reach(each.query) as usize).min(longest.max(each.classes.len()))
+        };
+        let start = |query| Wanted {
+            query,
+            classes: classes(text(task.queries).row(query)),
+            fewest: 0,
+            most: 0,
+        };
+        let mut wanted: Vec<_> = task.range.clone().map(start).collect();
+        wanted.sort_by_key(|each| each.classes.len());
+        // A nearest search looks in widening rings, since a narrow one is much cheaper.
+        while !wanted.is_empty() {
+            for each in &mut wanted {
+                let ring = if out.radii().is_some() { usize::MAX } else { each.fewest * 3 / 2 + 1 };
+                each.most = ring.min(limit(each, out));
+            }
+            self.pass(task, &wanted, out);
+            wanted.retain_mut(|each| {
+                each.fewest = each.most + 1;
+                each.fewest <= limit(each, out)
+            });
+        }
+    }
+
+    fn queries_per_task(&self, queries: usize) -> usize {
+        queries.div_ceil(4 * pool::threads()).clamp(1, 512)
+    }
+
+    fn block_size(&self) -> usize {
+        (1024 * pool::threads()).min(self.blocks.len() * PLANE_ROWS / 16).max(256)
+    }
+}
+
+impl Block {
+    fn new(text: &Text, keys: &[(u64, u32)]) -> Self {
+        let rows: Vec<u32> = keys.iter().map(|key| key.1).collect();
+        let (mut groups, mut start) = (Vec::new(), 0);
+        for same in keys.chunk_by(|a, b| a.0 >> 30 == b.0 >> 30) {
+            let lanes = start..start + same.len();
+            start = lanes.end;
+            groups.push(Group {
+                len: (same[0].0 >> 30) as usize,
+                mask: Plane::of(lanes.clone()),
+                lanes,
+            });
+        }
+        let total: usize = groups.iter().map(|group| group.len * group.lanes.len()).sum();
+        let stored = groups[groups.len() - 1].len.min(total / PLANE_ROWS + 64);
+        let mut positions = zeroed::<Position>(stored);
+        for (lane, &row) in rows.iter().enumerate() {
+            with_chars!(text.row(row as usize), |chars| for (position, &c) in
+                positions.iter_mut().zip(chars)
+            {
+                position[c as usize % 8].set(lane);
+                position[8 + c as usize / 8 % 8].set(lane);
+            });
+        }
+        Self { rows, groups, positions }
+    }
+
+    /// The strings of `group` that may be within `most` edits of `query`.
+    ///
+    /// The table has a line for each character of the query, and holds differences between
+    /// neighbouring cells, as a plane of +1 and a plane of -1. Values never fall along a diagonal,
+    /// so a string is too far once the diagonal that ends in the last cell has risen too often.
+    #[inline(always)]
+    fn filter(
+        &self,
+        group: &Group,
+        query: &[u8],
+        most: usize,
+        above: &mut Vec<[Plane; 2]>,
+    ) -> Plane {
+        let last_diagonal = group.len as isize - query.len() as isize;
+        let spare = most - last_diagonal.unsigned_abs();
+        let first_diagonal = last_diagonal.min(0) - (spare / 2) as isize;
+        let band = last_diagonal.unsigned_abs() + spare / 2 * 2 + 1;
+        let watched = (last_diagonal - first_diagonal) as usize;
+        // For each diagonal, the horizontal difference on the line before.
+        above.clear();
+        above.resize(band + 1, [Plane::ALL, Plane::NONE]);
+        // It overflows at the rise after `spare`.
+        let mut rises = [Plane::NONE; 3];
+        let mut wide_rises = Vec::new();
+        let counter = if spare < 8 {
+            &mut rises[..]
+        } else {
+            wide_rises.resize(spare.ilog2() as usize + 1, Plane::NONE);
+            &mut wide_rises[..]
+        };
+        for (bit, plane) in counter.iter_mut().enumerate() {
+            *plane = Plane([((spare >> bit & 1) as u64).wrapping_sub(1); _]);
+        }
+        let (mut alive, stored) =
+            (group.mask, &self.positions[..group.len.min(self.positions.len())]);
+        for (line, &class) in query.iter().enumerate() {
+            let first = line as isize + first_diagonal;
+            let skipped = (-first).max(0) as usize;
+            let end = ((stored.len() as isize - first).max(0) as usize).min(band);
+            if end <= watched {
+                break;
+            }
+            let (mut plus, mut minus) = (Plane::ALL, Plane::NONE);
+            let (low, high) = (usize::from(class) % 8, 8 + usize::from(class) / 8 % 8);
+            let above = &mut above[..=end];
+            for (slot, position) in (skipped..end).zip(&stored[first.max(0) as usize..]) {
+                let [above_plus, above_minus] = above[slot + 1];
+                let level = (position[low] & position[high]) | minus | above_minus;
+                above[slot] = [minus | !(level | plus), level & plus];
+                (plus, minus) = (above_minus | !(level | above_plus), level & above_plus);
+                if slot == watched {
+                    alive = alive & !(!level).add_to(counter);
+                }
+            }
+            if line >= spare && alive.is_empty() {
+                break;
+            }
+        }
+        alive
+    }
+}
