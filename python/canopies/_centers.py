@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,8 +11,9 @@ import numpy as np
 from ._survey import Survey
 from ._types import Array, Distances, Indices
 
-# A sample of rows stops growing once it has this many memberships.
-ENOUGH_MEMBERSHIPS = 50_000
+# A sample of rows stops growing near this many memberships, or 8 for each canopy if that is more.
+SAMPLE_MEMBERSHIPS = 500_000
+ALL = slice(None)
 
 
 @dataclass
@@ -26,14 +26,19 @@ class Sample:
 
     def share_of_pairs(self) -> float:
         """The share of pairs of the rows that have a canopy in common."""
-        memberships = list(zip(self.positions.tolist(), self.canopies.tolist(), strict=True))
-        members: dict[int, int] = defaultdict(int)
-        for position, canopy in memberships:
-            members[canopy] |= 1 << position
-        mates = [0] * self.n_rows
-        for position, canopy in memberships:
-            mates[position] |= members[canopy]
-        ordered_pairs = sum(bits.bit_count() - 1 for bits in mates if bits)
+        by_row = np.argsort(self.positions)
+        positions, canopies = self.positions[by_row], self.canopies[by_row]
+        starts = np.flatnonzero(np.diff(positions, prepend=-1))
+        ordered_pairs = -len(starts)  # Each row will meet itself.
+        members = np.zeros(canopies.max(initial=0) + 1, np.uint64)
+        for first in range(0, self.n_rows if len(starts) else 0, 64):
+            # A bit for each of 64 rows: in the canopies that hold it, and then in their other rows.
+            block = slice(*np.searchsorted(positions, [first, first + 64]))
+            bits = np.uint64(1) << (positions[block] - first).astype(np.uint64)
+            np.bitwise_or.at(members, canopies[block], bits)
+            mates = np.bitwise_or.reduceat(members[canopies], starts)
+            ordered_pairs += int(np.count_nonzero(np.unpackbits(mates.view(np.uint8))))
+            members[canopies[block]] = 0
         return ordered_pairs / max(1, self.n_rows * (self.n_rows - 1))
 
 
@@ -66,9 +71,15 @@ class Centers:
         weights = np.ones(len(self.rows))
         if not self.is_exact:
             late = weights[self._found_before(self.size // 2) :]
-            # Later canopies are smaller, so they count for less than their number.
-            late += math.sqrt((self.count - len(self.rows)) / max(1, len(late)))
+            # Later canopies are smaller, the more so the more rows the trial has put in cores.
+            power = (1 + len(self.rows) / self.size) / 2
+            late += ((self.count - len(self.rows)) / max(1, len(late))) ** power
         return weights
+
+    @property
+    def unseen_share(self) -> float:
+        """The share of rows that are centers which the trial did not reach."""
+        return (self.count - len(self.rows)) / max(1, self.survey.n_rows)
 
     def _found_before(self, position: int) -> int:
         return int(np.searchsorted(self._positions, position))
@@ -90,39 +101,54 @@ class Centers:
             return last
         if self.is_exact:
             return self.labels[rows]
-        np.minimum.at(last, *self._within(rows, self.rows, self.t2))
+        np.minimum.at(last, *self._within(rows, self.t2, ALL))
         return last
 
-    def sample(self, rows: Indices, t1: float, canopies: Indices | None = None) -> Sample:
+    def sample(self, rows: Indices, t1: float, among: slice = ALL) -> Sample:
         """The memberships of `rows`, in all the canopies or in some."""
-        chosen = np.arange(len(self.rows)) if canopies is None else canopies
-        positions, found = self._within(rows, self.rows[chosen], t1)
-        allowed = chosen[found] <= self.last_canopies(rows)[positions]
-        return Sample(len(rows), positions[allowed], chosen[found[allowed]])
+        positions, canopies = self._within(rows, t1, among)
+        allowed = canopies <= self.last_canopies(rows)[positions]
+        return Sample(len(rows), positions[allowed], canopies[allowed])
 
-    def _within(self, rows: Indices, centers: Indices, radius: float) -> tuple[Indices, Indices]:
+    def size_of(self, canopy: int, t1: float) -> int:
+        """The number of rows in one canopy."""
         space, inclusive = self.survey.space, self.survey.options.inclusive
-        starts, positions = space.take(rows).within(space.take(centers), radius, inclusive)
-        return positions, np.repeat(np.arange(len(centers)), np.diff(starts))
+        rows = space.within(space.take(self.rows[[canopy]]), t1, inclusive)[1]
+        return max(1, int(np.count_nonzero(canopy <= self.last_canopies(rows))))
+
+    def _within(self, rows: Indices, radius: float, among: slice) -> tuple[Indices, Indices]:
+        space, inclusive = self.survey.space, self.survey.options.inclusive
+        starts, positions = space.take(rows).within(space.take(self.rows[among]), radius, inclusive)
+        return positions, np.repeat(np.arange(*among.indices(len(self.rows))), np.diff(starts))
 
     def bounded_sample(self, most: int, t1: float) -> Sample:
         """The memberships of `most` random rows, or of fewer if they are in many canopies."""
-        count = max(32, 20 * ENOUGH_MEMBERSHIPS // max(1, len(self.rows)))
+        room = max(SAMPLE_MEMBERSHIPS, 8 * len(self.rows))
+        count, most = room // max(1, len(self.rows)), min(most, self.survey.n_rows)
         while True:
             sample = self.sample(self.survey.probes(min(count, most)), t1)
-            if count >= most or len(sample.positions) >= ENOUGH_MEMBERSHIPS:
+            growth = min(room // max(1, len(sample.positions)), 16)
+            if count >= most or growth < 2:
                 return sample
-            count *= 8
+            count *= growth
 
     def memberships(self, sample: Sample) -> float:
         """The mean number of canopies that a row is in."""
         each = np.bincount(sample.positions, self.weights[sample.canopies], sample.n_rows)
-        return float(np.maximum(each, 1).mean()) if sample.n_rows else 0.0
+        if not self.is_exact:
+            return max(1.0, float(each.mean()) + self.unseen_share)
+        # Under cosine a zero row is at 1 from itself, but it is in its own canopy.
+        return float(np.maximum(each, 1).sum() / max(1, sample.n_rows))
 
     def pairs(self, sample: Sample) -> int:
         """The number of pairs that share a canopy."""
-        n_rows = self.survey.n_rows
-        return round(max(sample.share_of_pairs() * math.comb(n_rows, 2), n_rows - self.count))
+        n_rows, possible = self.survey.n_rows, math.comb(self.survey.n_rows, 2)
+        seen = sample.share_of_pairs() * possible
+        if self.is_exact and sample.n_rows == n_rows:
+            return round(seen)
+        # A sample sees few of the pairs of small canopies, but each member pairs with its center.
+        with_centers = self.memberships(sample) * n_rows - self.count
+        return round(max(seen, min(with_centers, possible)))
 
     def nearest(self, rows: Indices, count: int) -> tuple[Indices, Distances]:
         """For each row, at least its `count` nearest canopies and their distances, ascending."""
@@ -130,8 +156,11 @@ class Centers:
         if 4 * count < len(self.rows) and self.survey.metric.function is None:
             canopies, distances = space.take(self.rows).nearest(space.take(rows), count)
             return canopies.reshape(shape), distances.reshape(shape)
-        distances = self.distances(np.tile(np.arange(len(self.rows)), (len(rows), 1)), rows)
+        distances = self.all_distances(rows)
         return np.argsort(distances, axis=1, kind="stable"), np.sort(distances, axis=1)
+
+    def all_distances(self, rows: Indices) -> Distances:
+        return self.distances(np.tile(np.arange(len(self.rows)), (len(rows), 1)), rows)
 
     def distances(self, canopies: Array, rows: Indices) -> Distances:
         """The distance to each of `rows` from the centers in its line of `canopies`."""

@@ -19,8 +19,12 @@ from ._survey import Survey
 
 TOLERANCE = 0.1
 MOST_FULL_RUNS = 60
+# For each sample: how many times smaller than the data it is, and the most runs on it.
+SAMPLES = [(1024, 8), (256, 6), (64, 5), (16, 3), (4, 1)]
 # Distances that differ by less than this factor are tied but for rounding.
 JUST_UNDER = 1 - 1e-9
+# After this, the next t2 to try is infinity.
+LARGEST = 1e100
 
 
 @dataclass
@@ -34,52 +38,88 @@ class Trial:
     @property
     def next_below(self) -> float:
         """The largest t2 under this one that is worth a run."""
-        return (self.t2 if self.widest is None else self.widest) * JUST_UNDER
+        return min(self.t2 if self.widest is None else self.widest, LARGEST) * JUST_UNDER
 
 
 def centers_for_count(survey: Survey, target: int, ceiling: float) -> Centers:
     """The whole run, with t2 at most `ceiling`, whose count is near `target` or else nearest."""
-    search = _Search(survey, target, ceiling)
-    t2 = min(quantile(survey, survey.distances, min(0.5, 2 / target)), ceiling)
-    for shrink in (4096, 1024, 256, 64, 16, 4):
-        size = survey.n_rows // shrink
-        if size >= max(64, 16 * math.sqrt(target)):
-            most_runs = min(shrink // 4, 8)
-            t2 = search.on(size, t2, TOLERANCE / 3, most_runs)[1]
-    return search.on(survey.n_rows, t2, TOLERANCE, MOST_FULL_RUNS)[0]
+    distances = survey.distances_among(survey.shuffled, 2000)
+    has_ties = 4 * int(np.count_nonzero(distances[1:] != distances[:-1])) < 3 * len(distances)
+    search = _Search(survey, target, ceiling, has_ties)
+    t2 = min(quantile(survey, distances, min(0.5, 2 / target)), ceiling)
+    for shrink, most_runs in SAMPLES:
+        if (size := survey.n_rows // shrink) >= max(64, 8 * math.sqrt(target)):
+            # A sample cannot foretell the count more closely than chance allows.
+            slack = max(target * TOLERANCE / 4, math.sqrt(target) / 2)
+            t2 = search.on(size, t2, slack, most_runs)[1]
+    return search.on(survey.n_rows, t2, target * TOLERANCE, MOST_FULL_RUNS)[0]
 
 
 class _Search:
-    def __init__(self, survey: Survey, target: int, ceiling: float) -> None:
-        self.survey, self.target, self.ceiling = survey, target, ceiling
-        self.has_ties = 4 * np.count_nonzero(np.diff(survey.distances)) < 3 * len(survey.distances)
-        self.history: list[Trial] = []
+    def __init__(self, survey: Survey, target: int, ceiling: float, has_ties: bool) -> None:
+        self.survey, self.target, self.ceiling, self.has_ties = survey, target, ceiling, has_ties
+        self.ties: list[float] = []
+        self.outliers = np.empty(0, np.int64)
+        self.may_rehearse = target <= 50 and survey.n_rows >= 8192
+        # How fast `_level` falls with log t2. Each sample hands it on to the next.
+        self.slope = 4.0
 
-    def on(self, size: int, t2: float, tolerance: float, most_runs: int) -> tuple[Centers, float]:
+    def on(self, size: int, t2: float, slack: float, most_runs: int) -> tuple[Centers, float]:
         """The best of some runs on `size` rows, and the t2 that a larger sample should try."""
         trials: list[Trial] = []
-        best: tuple[Centers, Trial] | None = None
         for _ in range(most_runs):
             centers = Centers(self.survey, t2, size)
-            trial = Trial(t2, centers.count, hash(centers.rows.tobytes()))
-            is_repeat = any(trial.fingerprint == other.fingerprint for other in trials)
-            if self.has_ties or is_repeat or trial.count == self.survey.n_rows:
-                trial.widest = centers.widest_core()
-            trials.append(trial)
-            self.history.append(trial)
-            if best is None or self._miss(trial) < self._miss(best[1]):
-                best = centers, trial
-            if self._miss(trial) <= max(tolerance * self.target, 0.5):
+            trial = self._record(centers, trials)
+            if min(trials, key=self._miss) is trial:
+                best, widest = centers, trial.widest
+            if self._miss(trial) <= slack:
                 break
             if (following := self._next(trials, centers.is_exact)) is None:
-                t2 = best[1].t2
+                t2 = best.t2
                 break
             t2 = following
-        assert best is not None
-        centers, trial = best
-        if trial.widest is not None and trial.widest < trial.t2:
-            centers.t2 = min(trial.t2, self.survey.between(trial.widest, trial.t2))
-        return centers, t2
+            if centers.is_exact and self.may_rehearse:
+                t2 = self._rehearse(centers, t2, trials)
+        if widest is not None and widest < best.t2:
+            best.t2 = min(best.t2, self.survey.between(widest, best.t2))
+        return best, t2
+
+    def _rehearse(self, missed: Centers, t2: float, trials: list[Trial]) -> float:
+        """Improve on `t2` by runs on the rows that are likely to be centers.
+
+        A small count is a lottery, decided by a few outlying rows that no random sample holds. They
+        are among those that the early centers of a full run left over.
+        """
+        survey, room = self.survey, self.survey.n_rows // 64
+        left_over = np.cumsum(missed.cores.sizes()[::-1])[::-1]
+        late = np.flatnonzero(missed.labels >= np.count_nonzero(left_over > room))
+        self.outliers = np.union1d(self.outliers, np.append(late, missed.rows))
+        part = survey.part(room, self.outliers)
+        rehearsal = _Search(part, self.target, self.ceiling, self.has_ties)
+        rehearsal.slope, rehearsal.may_rehearse = self.slope, False
+        best = rehearsal.on(part.n_rows, t2, self.target * TOLERANCE, 20)[0]
+        self.may_rehearse = abs(len(best.rows) - self.target) <= self.target * TOLERANCE
+        is_new = all(best.t2 != trial.t2 for trial in trials)
+        return best.t2 if self.may_rehearse and is_new else t2
+
+    def _record(self, centers: Centers, trials: list[Trial]) -> Trial:
+        trial = Trial(centers.t2, centers.count, hash(centers.rows.tobytes()))
+        is_repeat = any(trial.fingerprint == other.fingerprint for other in trials)
+        if self.has_ties or is_repeat:
+            trial.widest = centers.widest_core()
+            if self.has_ties:
+                self.ties.append(trial.widest)
+        changes = [
+            (abs(self._level(other.count) - self._level(trial.count)), other.t2 / trial.t2)
+            for other in trials
+            if (other.count - trial.count) * (other.t2 - trial.t2) < 0
+        ]
+        chance = 0.05 + 1 / math.sqrt(trial.count)
+        if clear := [(fall, ratio) for fall, ratio in changes if fall > chance and 0 < ratio < 1e3]:
+            fall, ratio = min(clear)
+            self.slope = fall / max(abs(math.log(ratio)), 1e-6)
+        trials.append(trial)
+        return trial
 
     def _miss(self, trial: Trial) -> float:
         return abs(trial.count - self.target)
@@ -90,11 +130,10 @@ class _Search:
 
     def _next(self, trials: list[Trial], is_exact: bool) -> float | None:
         ascending = sorted(trials, key=lambda trial: trial.t2)
-        lowest, highest = ascending[0], ascending[-1]
         if all(trial.count < self.target for trial in trials):
-            return self._step_down(lowest, len(trials))
+            return self._step_down(trials)
         if all(trial.count > self.target for trial in trials):
-            return self._step_up(highest, len(trials))
+            return self._step_up(trials)
         gaps = [(low, high) for low, high in pairwise(ascending) if low.t2 < high.next_below]
         for low, high in gaps:
             crosses = (low.count > self.target) != (high.count > self.target)
@@ -103,8 +142,14 @@ class _Search:
         # The count jumped over the target. Being uneven, it may still hit it close by.
         if not is_exact:
             return None
-        if self._is_near(lowest) and lowest.t2 > 0.9 * trials[-1].t2:
-            return self._step_down(lowest, 2)
+        if self._is_near(ascending[0]) and (lower := self._step_down(trials)):
+            return lower
+        if (
+            ascending[-1].count > 1
+            and self._is_near(ascending[-1])
+            and (up := self._step_up(trials))
+        ):
+            return up
         near = [(low.t2, high.next_below) for low, high in gaps if self._is_near(low, high)]
         if not near:
             return None
@@ -123,38 +168,33 @@ class _Search:
 
     def _round(self, low: float, high: float, part: float) -> float:
         """A short number at about `part` of the way from `low` to `high`."""
-        high = min(high, self.survey.metric.largest, 1e300)
         return self.survey.between(*(low * (high / low) ** (part + by) for by in (-0.02, 0.02)))
 
-    def _step_down(self, trial: Trial, attempt: int) -> float | None:
-        if trial.next_below < _core.SMALLEST:
+    def _step_down(self, trials: list[Trial]) -> float | None:
+        lowest = min(trials, key=lambda trial: trial.t2)
+        if lowest.next_below < _core.SMALLEST:
             return None
-        start = min(trial.t2, self.survey.metric.largest)
-        guess = self._round(start / self._stride(trial, attempt) ** 2, start, 0.5)
-        return min(guess, trial.next_below)
+        start = min(lowest.t2, self.survey.metric.largest, LARGEST)
+        guess = self._round(start / self._stride(lowest, trials) ** 2, start, 0.5)
+        return min(guess, lowest.next_below)
 
-    def _step_up(self, trial: Trial, attempt: int) -> float | None:
-        if trial.t2 >= self.ceiling:
+    def _step_up(self, trials: list[Trial]) -> float | None:
+        highest = max(trials, key=lambda trial: trial.t2)
+        start, largest = highest.t2, min(self.survey.metric.largest, LARGEST)
+        if start >= self.ceiling:
             return None
-        guess = trial.t2 * self._stride(trial, attempt)
-        ties = [t.widest for t in self.history if t.widest and t.widest >= trial.t2]
-        guess = max(guess, min(ties, default=0) / JUST_UNDER)
-        largest = self.survey.metric.largest
+        guess = self._round(start, start * self._stride(highest, trials) ** 2, 0.5)
+        next_tie = min((tie for tie in self.ties if tie >= start), default=0.0)
+        if guess * JUST_UNDER <= next_tie:
+            guess = self.survey.between(next_tie / JUST_UNDER, next_tie * 1.001)
         if guess >= largest:
-            return min(largest if trial.t2 < largest else math.inf, self.ceiling)
-        return min(
-            self.survey.between(guess, min(guess + (guess - trial.t2) / 25, largest)), self.ceiling
-        )
+            guess = largest if start < largest else math.inf
+        return min(guess, self.ceiling)
 
-    def _stride(self, trial: Trial, attempt: int) -> float:
+    def _stride(self, trial: Trial, trials: list[Trial]) -> float:
         """The factor between the trial's t2 and the target's, by the slope seen so far."""
         level = self._level(trial.count)
-        rises = [
-            (abs(self._level(other.count) - level), abs(math.log(other.t2 / trial.t2)))
-            for other in self.history
-            if other.t2 < math.inf and (other.count - trial.count) * (other.t2 - trial.t2) < 0
-        ]
-        rise, run = min((step for step in rises if step[0] > 0.4), default=(4.0, 1.0))
-        stride = abs(self._level(self.target) - level) * run / rise
-        # Each failure to pass the target doubles the next step.
-        return math.exp(min(max(stride, 1e-6), 1.0) * min(2 ** max(0, attempt - 2), 16))
+        way = abs(self._level(self.target) - level)
+        # Each run that came no nearer makes the next step longer.
+        stalls = sum(abs(self._level(other.count) - level) < way / 4 for other in trials) - 1
+        return math.exp(min(max(min(way / self.slope, 1.0), 1e-5) * 3.0**stalls, 16))

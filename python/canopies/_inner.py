@@ -15,17 +15,19 @@ NEGLIGIBLE = 1e-9
 
 
 def pilot_size(survey: Survey) -> int:
-    """Enough rows for about 32 in a core, and few enough to cost a small part of a run."""
-    size = int(min(survey.n_rows / 4, 32 * math.sqrt(survey.n_rows)))
+    """Enough rows to fill the cores, and few enough to cost a small part of a run."""
+    n_rows = survey.n_rows
+    size = int(min(n_rows / 4, 500 + n_rows / 10, 32 * math.sqrt(n_rows)))
     return max(size, 16 if survey.is_costly else 128)
 
 
 def default_centers(survey: Survey) -> Centers:
     """A trial run at the default t2."""
-    # Under 100 rows, 1/sqrt(n) would leave a row too few neighbours to form groups.
+    # On a few dozen rows, 1/sqrt(n) would leave a row too few neighbours to form groups.
     n_rows = max(1, survey.n_rows)
-    share = min(max(1 / math.sqrt(n_rows), 10 / n_rows), 0.25)
-    centers = Centers(survey, quantile(survey, survey.distances, share), pilot_size(survey))
+    share = min(max(1 / math.sqrt(n_rows), 12.5 / n_rows), 0.25)
+    t2 = quantile(survey, survey.distances_among(survey.shuffled), share)
+    centers = Centers(survey, t2, pilot_size(survey))
     # One tight clump can hold all the closest pairs, and leave each other row on its own.
     while 4 * len(lonely := centers.rows[centers.cores.sizes() == 1]) > max(centers.size, 128):
         wider = quantile(survey, survey.distances_among(lonely), share)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ._centers import Centers
-from ._types import Distances, Indices
+from ._types import Array, Distances, Indices
 
 # The most distances to hold at once.
 TABLE_SIZE = 1 << 21
@@ -42,13 +42,13 @@ def t1_for_memberships(centers: Centers, target: float, n_probes: int) -> tuple[
         canopies, distances = centers.nearest(rows, count)
         horizon = distances[:, -1].copy()
         weights = centers.weights[canopies] * (canopies <= centers.last_canopies(rows)[:, None])
-        # A row that is in no core yet will be in a later one.
-        homeless = ~survey.is_inside(distances[:, 0], centers.t2)
-        distances[homeless, 0], weights[homeless, 0] = 0, 1
+        if centers.is_exact:
+            # A row that is in no other core is a center, even if it is a zero row under cosine.
+            distances[:, 0][~survey.is_inside(distances[:, 0], centers.t2)] = 0
         best = cut(
             np.append(settled_distances, distances),
             np.append(settled_weights, weights),
-            target * n_probes,
+            (target - centers.unseen_share) * n_probes,
         )
         # Rows in the thick of the data are in many canopies, and need a longer list.
         short = horizon < best.outside
@@ -80,10 +80,10 @@ def _joining_radii(
     centers: Centers, first: Indices, second: Indices, count: int
 ) -> tuple[Distances, Distances]:
     """The least radius at which a center near `first` holds both rows, and the farthest tried."""
-    rows, at = np.unique(np.append(first, second), return_inverse=True)
     if count >= len(centers.rows):
-        table = centers.distances(np.tile(np.arange(len(centers.rows)), (len(rows), 1)), rows)
-        canopies, horizon = np.arange(len(centers.rows)), np.full(len(first), math.inf)
+        rows, at = np.unique(np.append(first, second), return_inverse=True)
+        table, horizon = centers.all_distances(rows), np.full(len(first), math.inf)
+        canopies: Array = np.arange(len(centers.rows))
         radii = np.maximum(table[at[: len(first)]], table[at[len(first) :]])
     else:
         rows, at = np.unique(first, return_inverse=True)

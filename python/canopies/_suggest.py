@@ -212,7 +212,9 @@ def _choose_t1(centers: Centers, memberships: float | None, recall: float | None
     else:
         # Three memberships among very few canopies would put every row with every other.
         target = max(1.0, min(DEFAULT_MEMBERSHIPS, centers.count / 4))
-        t1 = t1_for_memberships(centers, target, _n_probes(survey))[0]
+        # The more canopies the trial missed, the fewer memberships a probe shows.
+        n_probes = _n_probes(survey) * math.ceil(centers.count / len(centers.rows) / 4)
+        t1 = t1_for_memberships(centers, target, n_probes)[0]
     return t1
 
 

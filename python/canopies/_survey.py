@@ -38,6 +38,15 @@ class Survey:
         """Random rows, from the end that trials reach last."""
         return self.shuffled[max(0, self.n_rows - count) :]
 
+    def part(self, first: int, others: Indices) -> Survey:
+        """The `first` rows that the run draws and some `others`, in the run's order."""
+        order = self.shuffled if self.options.seed is not None else self.options.permutation
+        order = np.arange(self.n_rows) if order is None else order
+        chosen = np.zeros(self.n_rows, np.bool_)
+        chosen[order[:first]] = chosen[others] = True
+        options = self.options._replace(seed=None, permutation=None)
+        return Survey(self.space.take(order[chosen[order]]), self.metric, options)
+
     def run(self, t1: float, t2: float) -> _core.Memberships:
         return _store(self.space, self.options.at(t1, t2))
 
@@ -50,13 +59,9 @@ class Survey:
             self._prefix = self.space.take(self.shuffled[:size])
         return _store(self._prefix, options._replace(seed=None, permutation=None))
 
-    @cached_property
-    def distances(self) -> Distances:
-        """The distances of random pairs, ascending."""
-        return self.distances_among(self.shuffled)
-
-    def distances_among(self, rows: Indices) -> Distances:
-        wanted = int(min(100, self.n_rows / 8) * math.sqrt(self.n_rows))
+    def distances_among(self, rows: Indices, most: float = math.inf) -> Distances:
+        """The distances of random pairs of `rows`, ascending."""
+        wanted = int(min(min(64, self.n_rows / 8) * math.sqrt(self.n_rows), most))
         count = min(max(wanted, 100 if self.is_costly else 1500), math.comb(len(rows), 2))
         # Each lap pairs a row with one that is a step further on, so that no pair comes twice.
         lap, at = np.divmod(np.arange(count, dtype=np.int64), max(1, len(rows)))
@@ -77,7 +82,7 @@ class Survey:
         return np.asarray(compare(distances, threshold))
 
     def between(self, inside: float, outside: float) -> float:
-        """A positive threshold that parts two distances, with few digits so that it can be typed."""
+        """A positive threshold that parts two distances, short enough to be typed."""
         top = outside if outside < math.inf else min(2 * inside or 2.0, self.metric.largest)
         for digits in range(1, 18):
             threshold = float(f"{(inside + top) / 2:.{digits}g}")
