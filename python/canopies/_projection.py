@@ -1,0 +1,90 @@
+"""Two coordinates for each row of any data."""
+
+from __future__ import annotations
+
+from collections.abc import Set
+from typing import Any
+
+import numpy as np
+
+from . import _core
+from ._arguments import check_metric, check_n_jobs
+from ._bits import Bits
+from ._input import _check_container, as_space, dense, frames, sparse
+from ._types import Array
+
+SAMPLE_ROWS = 2000
+# The distances to landmarks that one picture may measure.
+DISTANCES = 8_000_000
+STAND_INS = {"bits": "jaccard", "sets": "jaccard", "sparse": "euclidean", "strings": "levenshtein"}
+
+
+def project(data: Any, metric: str) -> tuple[Array, bool]:
+    """Points of one or two columns, and whether they are the rows themselves."""
+    _check_container(data, "data")
+    threads = check_n_jobs(-1)
+    if sparse.is_sparse(data) and data.shape[-1] <= 2:
+        data = data.toarray()
+    table = frames.recognise(data)
+    if (kind := _kind(data if table is None else frames.items(table.head(1)))) in STAND_INS:
+        fits = metric != "callable" and kind in check_metric(metric).kinds
+        space = as_space(data, check_metric(metric if fits else STAND_INS[kind]), threads)
+        return _by_landmarks(space), False
+    rows = dense.read(data if table is None else frames.cells(table, "data", 0), "data")
+    as_space(rows, check_metric("euclidean"), threads)  # Refuses NaN, with its row.
+    if rows.shape[1] <= 2:
+        return rows.astype(np.float64), True
+    return _by_principal_axes(rows, by_angle=metric == "cosine"), False
+
+
+def _kind(data: Any) -> str:
+    if isinstance(data, Bits):
+        return "bits"
+    if sparse.is_sparse(data):
+        return "sparse"
+    first = next(iter(data), None)
+    if isinstance(first, tuple | np.ndarray) and len(first) == 1:
+        first = first[0]
+    return "strings" if isinstance(first, str) else "sets" if isinstance(first, Set) else "dense"
+
+
+def _by_principal_axes(rows: Array, by_angle: bool) -> Array:
+    def prepared(block: Array) -> Array:
+        block = block.astype(np.float64)
+        if by_angle:
+            lengths = np.linalg.norm(block, axis=1, keepdims=True)
+            block /= np.where(lengths > 0, lengths, 1)
+        return block
+
+    if not len(rows):
+        return np.empty((0, 2))
+    sample = prepared(rows[_core.draw_order(len(rows), 0)[:SAMPLE_ROWS]])
+    mean = sample.mean(axis=0)
+    sample -= mean
+    # Subspace iteration: a full decomposition of wide rows would take minutes.
+    axes = sample[:8].T
+    for _ in range(6):
+        axes = np.linalg.qr(sample.T @ (sample @ axes))[0]
+    axes = axes @ np.linalg.svd(sample @ axes, full_matrices=False)[2][:2].T
+    blocks = np.array_split(rows, 1 + rows.size // 2**17)
+    return np.concatenate([(prepared(block) - mean) @ axes for block in blocks])
+
+
+def _by_landmarks(space: _core.Space) -> Array:
+    """Classical scaling of a few rows, with every row placed by its distances to them."""
+    n_rows = len(space)
+    if n_rows < 2:
+        return np.zeros((n_rows, 2))
+    landmarks = _core.draw_order(n_rows, 0)[: min(max(DISTANCES // n_rows, 8), 200)]
+
+    def squares(rows: Array) -> Array:
+        pairs = np.repeat(rows, len(landmarks)), np.tile(landmarks, len(rows))
+        return space.paired(*pairs).reshape(len(rows), -1) ** 2
+
+    among = squares(landmarks)
+    mean = among.mean(axis=0)
+    spreads, vectors = np.linalg.eigh((mean + mean[:, None] - among - mean.mean()) / 2)
+    spreads, vectors = spreads[:-3:-1], vectors[:, :-3:-1]
+    axes = vectors / np.sqrt(np.where(spreads > 1e-9 * spreads[0], spreads, np.inf))
+    blocks = np.array_split(np.arange(n_rows), 1 + n_rows * len(landmarks) // 2**20)
+    return np.concatenate([(mean - squares(block)) @ axes / 2 for block in blocks])
