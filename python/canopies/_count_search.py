@@ -18,7 +18,6 @@ from ._inner import quantile
 from ._survey import Survey
 
 TOLERANCE = 0.1
-MOST_FULL_RUNS = 60
 # For each sample: how many times smaller than the data it is, and the most runs on it.
 SAMPLES = [(1024, 8), (256, 6), (64, 5), (16, 3), (4, 1)]
 # Distances that differ by less than this factor are tied but for rounding.
@@ -34,6 +33,7 @@ class Trial:
     fingerprint: int
     # The largest distance inside a core, if measured. Every t2 down to it gives the same run.
     widest: float | None = None
+    is_repeat: bool = False
 
     @property
     def next_below(self) -> float:
@@ -44,20 +44,27 @@ class Trial:
 def centers_for_count(survey: Survey, target: int, ceiling: float) -> Centers:
     """The whole run, with t2 at most `ceiling`, whose count is near `target` or else nearest."""
     distances = survey.distances_among(survey.shuffled, 2000)
-    has_ties = 4 * int(np.count_nonzero(distances[1:] != distances[:-1])) < 3 * len(distances)
-    search = _Search(survey, target, ceiling, has_ties)
+    distinct = sorted(set(distances.tolist()) - {math.inf})
+    has_ties = 4 * len(distinct) < 3 * len(distances)
+    spacing = float(np.diff(distinct).min(initial=math.inf)) if has_ties else None
+    search = _Search(survey, target, ceiling, spacing)
     t2 = min(quantile(survey, distances, min(0.5, 2 / target)), ceiling)
     for shrink, most_runs in SAMPLES:
         if (size := survey.n_rows // shrink) >= max(64, 8 * math.sqrt(target)):
             # A sample cannot foretell the count more closely than chance allows.
             slack = max(target * TOLERANCE / 4, math.sqrt(target) / 2)
             t2 = search.on(size, t2, slack, most_runs)[1]
-    return search.on(survey.n_rows, t2, target * TOLERANCE, MOST_FULL_RUNS)[0]
+    # Only a small count that seems unreachable uses all these runs.
+    most_runs = 200 if survey.n_rows <= 1000 and not survey.is_costly else 40
+    return search.on(survey.n_rows, t2, target * TOLERANCE, most_runs)[0]
 
 
 class _Search:
-    def __init__(self, survey: Survey, target: int, ceiling: float, has_ties: bool) -> None:
-        self.survey, self.target, self.ceiling, self.has_ties = survey, target, ceiling, has_ties
+    def __init__(self, survey: Survey, target: int, ceiling: float, spacing: float | None) -> None:
+        self.survey, self.target, self.ceiling = survey, target, ceiling
+        # The least step between two distances, if many are tied.
+        self.spacing = spacing
+        # Tied distances that runs have met.
         self.ties: list[float] = []
         self.outliers = np.empty(0, np.int64)
         self.may_rehearse = target <= 50 and survey.n_rows >= 8192
@@ -95,7 +102,7 @@ class _Search:
         late = np.flatnonzero(missed.labels >= np.count_nonzero(left_over > room))
         self.outliers = np.union1d(self.outliers, np.append(late, missed.rows))
         part = survey.part(room, self.outliers)
-        rehearsal = _Search(part, self.target, self.ceiling, self.has_ties)
+        rehearsal = _Search(part, self.target, self.ceiling, self.spacing)
         rehearsal.slope, rehearsal.may_rehearse = self.slope, False
         best = rehearsal.on(part.n_rows, t2, self.target * TOLERANCE, 20)[0]
         self.may_rehearse = abs(len(best.rows) - self.target) <= self.target * TOLERANCE
@@ -104,10 +111,10 @@ class _Search:
 
     def _record(self, centers: Centers, trials: list[Trial]) -> Trial:
         trial = Trial(centers.t2, centers.count, hash(centers.rows.tobytes()))
-        is_repeat = any(trial.fingerprint == other.fingerprint for other in trials)
-        if self.has_ties or is_repeat:
+        trial.is_repeat = any(trial.fingerprint == other.fingerprint for other in trials)
+        if self.spacing is not None or trial.is_repeat:
             trial.widest = centers.widest_core()
-            if self.has_ties:
+            if self.spacing is not None:
                 self.ties.append(trial.widest)
         changes = [
             (abs(self._level(other.count) - self._level(trial.count)), other.t2 / trial.t2)
@@ -129,6 +136,7 @@ class _Search:
         return math.log(count / (self.survey.n_rows + 1 - min(count, self.survey.n_rows)))
 
     def _next(self, trials: list[Trial], is_exact: bool) -> float | None:
+        """The next t2 to try, or None if there is nothing more to learn."""
         ascending = sorted(trials, key=lambda trial: trial.t2)
         if all(trial.count < self.target for trial in trials):
             return self._step_down(trials)
@@ -142,14 +150,11 @@ class _Search:
         # The count jumped over the target. Being uneven, it may still hit it close by.
         if not is_exact:
             return None
-        if self._is_near(ascending[0]) and (lower := self._step_down(trials)):
+        lowest, highest = ascending[0], ascending[-1]
+        if self._is_near(lowest) and (lower := self._step_down(trials)):
             return lower
-        if (
-            ascending[-1].count > 1
-            and self._is_near(ascending[-1])
-            and (up := self._step_up(trials))
-        ):
-            return up
+        if self._is_near(highest) and highest.count > 1 and (higher := self._step_up(trials)):
+            return higher
         near = [(low.t2, high.next_below) for low, high in gaps if self._is_near(low, high)]
         if not near:
             return None
@@ -160,7 +165,8 @@ class _Search:
         return min(map(self._miss, trials)) <= math.sqrt(self.target)
 
     def _split(self, low: Trial, high: Trial) -> float:
-        if high.next_below < high.t2 - 0.05 * (high.t2 - low.t2):
+        width = high.t2 - low.t2
+        if low.is_repeat or high.next_below < high.t2 - width / 20 or width < (self.spacing or 0):
             return high.next_below  # Distances are far apart here, so one run may end the search.
         start, end = self._level(low.count), self._level(high.count)
         part = (start - self._level(self.target)) / (start - end)

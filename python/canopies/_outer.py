@@ -37,6 +37,7 @@ def t1_for_memberships(centers: Centers, target: float, n_probes: int) -> tuple[
     survey, count = centers.survey, 2 * math.ceil(min(target, len(centers.rows))) + 2
     rows = survey.probes(min(n_probes, max(100, TABLE_SIZE // count)))
     n_probes = len(rows)
+    wanted = (target - centers.unseen_share) * n_probes
     settled_distances, settled_weights = np.empty(0), np.empty(0)
     while True:
         canopies, distances = centers.nearest(rows, count)
@@ -48,11 +49,12 @@ def t1_for_memberships(centers: Centers, target: float, n_probes: int) -> tuple[
         best = cut(
             np.append(settled_distances, distances),
             np.append(settled_weights, weights),
-            (target - centers.unseen_share) * n_probes,
+            wanted,
         )
         # Rows in the thick of the data are in many canopies, and need a longer list.
         short = horizon < best.outside
-        if canopies.shape[1] == len(centers.rows) or not short.any():
+        has_enough = survey.is_inside(best.inside, centers.t2) and best.weight >= wanted
+        if has_enough or canopies.shape[1] == len(centers.rows) or not short.any():
             return _threshold(centers, best), best.weight / n_probes
         settled_distances = np.append(settled_distances, distances[~short])
         settled_weights = np.append(settled_weights, weights[~short])

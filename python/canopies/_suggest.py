@@ -165,8 +165,8 @@ def _check_one_demand(threshold: str, **demands: object) -> None:
 
 def _n_probes(survey: Survey, n_centers: int = 0) -> int:
     """Rows enough to see a few hundred memberships, and as many pairs among `n_centers`."""
-    wanted = min(max(256, 10 * math.isqrt(n_centers)), 8192, survey.n_rows // 10)
-    return max(wanted, 16 if survey.is_costly else 100)
+    least, usual = (16, 128) if survey.is_costly else (100, 256)
+    return max(least, min(max(usual, 10 * math.isqrt(n_centers)), 8192, survey.n_rows // 10))
 
 
 def _t2_under(survey: Survey, t1: float) -> float:
