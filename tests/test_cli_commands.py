@@ -17,7 +17,7 @@ from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import pdist
 
 import canopies
-from canopies.cli import commands, main
+from canopies.cli import commands, duplicates, main
 
 POINTS = np.random.default_rng(0).normal(size=(1200, 2))
 RUN = "points.csv --t1 0.5 --t2 0.25 --seed 3"
@@ -176,7 +176,8 @@ def test_dedupe_keeps_types(command):
 
 
 @pytest.mark.parametrize("cut", [0.2, 0.45, 0.8])
-def test_dedupe_is_average_linkage(command, cut):
+def test_dedupe_is_average_linkage(command, monkeypatch, cut):
+    monkeypatch.setattr(duplicates, "LEAST_SLICE", 40)
     rng = np.random.default_rng(1)
     texts = ["".join(rng.choice(list("abc"), rng.integers(5, 30))) for _ in range(150)]
     texts += texts[:20] + texts[:3] * 70
@@ -191,6 +192,12 @@ def test_dedupe_links_only_within_the_canopies_asked_for(command):
     for options, clusters in [("", "000"), ("--t1 0.7", "000"), ("--t1 0.05", "010")]:
         rows = command(f"dedupe in.csv --text name {options}").rows[1:]
         assert [row[1] for row in rows] == list(clusters)
+
+
+def test_dedupe_refuses_too_many_pairs(command, monkeypatch):
+    monkeypatch.setattr(duplicates, "MOST_PAIRS", 2)
+    write("in.csv", "name\n" + "".join(f"Jonathan Smithson {end}\n" for end in "abc"))
+    assert "smaller --cut" in command.refuses("dedupe in.csv --text name -o out.csv")
 
 
 def test_dedupe_takes_any_number_of_copies(command):

@@ -5,8 +5,8 @@ use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 
 use super::space::PySpace;
-use super::{Int64s, int64s, row_numbers};
-use crate::rows::{MAX_ROWS, Rows};
+use super::{Int64s, int64s};
+use crate::rows::Rows;
 use crate::trigrams::{duplicates, tf_idf};
 
 type Parts<'py> = (Bound<'py, PyArray1<f32>>, Bound<'py, PyArray1<i32>>, Int64s<'py>, usize);
@@ -31,15 +31,15 @@ fn trigrams<'py>(py: Python<'py>, texts: &PySpace) -> PyResult<Parts<'py>> {
 #[pyfunction]
 fn cosine_linkage<'py>(
     rows: &PySpace,
-    copies: PyReadonlyArray1<'py, i64>,
-    first: PyReadonlyArray1<'py, i64>,
-    second: PyReadonlyArray1<'py, i64>,
+    copies: PyReadonlyArray1<'py, u32>,
+    first: PyReadonlyArray1<'py, u32>,
+    second: PyReadonlyArray1<'py, u32>,
     cut: f64,
 ) -> PyResult<Int64s<'py>> {
-    let (py, copies) = (copies.py(), row_numbers(&copies, MAX_ROWS + 1)?);
-    let (first, second) = (row_numbers(&first, rows.len)?, row_numbers(&second, rows.len)?);
+    let (py, copies, near) =
+        (copies.py(), copies.as_slice()?, [first.as_slice()?, second.as_slice()?]);
     let roots = rows.compute(py, |space| match space.rows {
-        Rows::Sparse(rows) => Some(duplicates::cluster(rows, &copies, [&first, &second], cut)),
+        Rows::Sparse(rows) => Some(duplicates::cluster(rows, copies, near, cut)),
         _ => None,
     })?;
     int64s(py, &roots.ok_or_else(|| PyTypeError::new_err("expected sparse rows"))?)

@@ -7,7 +7,11 @@ use std::mem::{replace, take};
 
 use crate::refine::linkage::{Clusters, chain};
 use crate::rows::{Float, Sparse};
+use crate::simd::prefetch;
 use crate::{pool, with_floats};
+
+/// How many neighbours ahead a sum starts to load.
+const LOOK_AHEAD: usize = 3;
 
 /// For each row, a row that names its cluster. `near` holds each pair within `cut` once, and a row
 /// counts as many times as it has `copies`.
@@ -72,13 +76,15 @@ impl Clusters for Groups {
         own.sum.iter().for_each(|&(at, value)| self.spread[at as usize] = value);
         self.searches += 1;
         self.seen[group as usize] = self.searches;
-        // A neighbour past the cut can be forgotten: if a merge brings it back, the partner in
-        // that merge was within the cut, and still knows it.
         neighbours.retain_mut(|next| {
             *next = self.group_of[*next as usize];
-            if replace(&mut self.seen[*next as usize], self.searches) == self.searches {
-                return false;
-            }
+            replace(&mut self.seen[*next as usize], self.searches) != self.searches
+        });
+        let mut ahead = neighbours.clone().into_iter().skip(LOOK_AHEAD);
+        // A neighbour past the cut can be forgotten: if a merge brings it back, the partner in
+        // that merge was within the cut, and still knows it.
+        neighbours.retain(|next| {
+            ahead.next().inspect(|&later| prefetch(&self.groups[later as usize].sum));
             let other = &self.groups[*next as usize];
             let dot: f64 = other.sum.iter().map(|&(at, v)| v * self.spread[at as usize]).sum();
             let distance = 1.0 - dot / (own.size * other.size);

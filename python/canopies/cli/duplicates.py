@@ -18,6 +18,7 @@ from .._input import as_space
 from .._types import Array, Indices
 
 MOST_PAIRS = 200_000_000
+LEAST_SLICE, MOST_SLICES = 32_768, 16
 
 
 def find_duplicates(rows: Any, cut: float, blocks: canopies.Canopies | None) -> Indices:
@@ -31,7 +32,7 @@ def find_duplicates(rows: Any, cut: float, blocks: canopies.Canopies | None) -> 
     if blocks is not None:
         near = near[:, canopies.paired(blocks.to_sparse()[firsts], metric="jaccard")(*near) < 1]
     space = as_space(distinct, check_metric("cosine"), check_n_jobs(-1))
-    roots = _core.cosine_linkage(space, copies, *np.ascontiguousarray(near), cut)
+    roots = _core.cosine_linkage(space, copies.astype(np.uint32), *np.ascontiguousarray(near), cut)
     return _numbered(roots)[kinds]
 
 
@@ -43,16 +44,21 @@ def _fingerprints(rows: Any) -> Array:
     return prints.view(np.complex128).ravel()
 
 
-def _near_pairs(rows: Any, cut: float) -> Indices:
-    batches, count = [np.empty((2, 0), np.int64)], 0
-    for first, second in canopies.link(rows, rows, cut, metric="cosine", inclusive=True):
-        once = first < second
-        batches.append(np.stack([first[once], second[once]]))
-        if (count := count + batches[-1].shape[1]) > MOST_PAIRS:
-            raise ValueError(
-                f"over {MOST_PAIRS:,} pairs of different texts are within --cut {cut}, which is "
-                "the limit; give a smaller --cut, or more columns to --text"
-            )
+def _near_pairs(rows: Any, cut: float) -> Array:
+    """Two rows of row numbers: the pairs within `cut`, each once."""
+    batches, count = [np.empty((2, 0), np.uint32)], 0
+    # Each slice meets only the rows from its own start on, so few pairs are found twice.
+    step = max(LEAST_SLICE, rows.shape[0] // MOST_SLICES + 1)
+    for start in range(0, rows.shape[0], step):
+        both = rows[start:], rows[start : start + step]
+        for later, own in canopies.link(*both, cut, metric="cosine", inclusive=True):
+            once = own < later
+            batches.append(np.array([own[once], later[once]], np.uint32) + start)
+            if (count := count + batches[-1].shape[1]) > MOST_PAIRS:
+                raise ValueError(
+                    f"over {MOST_PAIRS:,} pairs of different texts are within --cut {cut}, which "
+                    "is the limit; give a smaller --cut, or more columns to --text"
+                )
     return np.concatenate(batches, axis=1)
 
 
