@@ -92,13 +92,11 @@ def score_cora(folder: Path, cora: Path) -> None:
     def pairs(keys: Iterable[Hashable]) -> int:
         return sum(size * (size - 1) // 2 for size in Counter(keys).values())
 
-    out, scores = folder / "cora.csv", []
-    for seed in range(5):
-        command_seconds("dedupe", cora, "--text", "text", "--seed", seed, "-o", out, budget=0)
-        with out.open(encoding="utf-8", newline="") as file:
-            both = [(row["label"], row["cluster"]) for row in csv.DictReader(file)]
-        scores.append(2 * pairs(both) / sum(map(pairs, zip(*both, strict=True))))
-    print("pairwise F1 on Cora, seeds 0 to 4:", *(f"{score:.3f}" for score in scores))
+    out = folder / "cora.csv"
+    command_seconds("dedupe", cora, "--text", "text", "-o", out, budget=0)
+    with out.open(encoding="utf-8", newline="") as file:
+        both = [(row["label"], row["cluster"]) for row in csv.DictReader(file)]
+    print(f"pairwise F1 on Cora: {2 * pairs(both) / sum(map(pairs, zip(*both, strict=True))):.3f}")
 
 
 def main() -> None:
