@@ -60,9 +60,9 @@ class Centers:
             return found * n_rows / max(1, self.size)
         # The odds against a row's being a center grow about as a power of the number of rows.
         odds = (self.size - found) / found
-        half = self.size // 2
-        early_odds = (half - self._found_before(half)) / self._found_before(half)
-        power = min(max(math.log2(odds / early_odds), 0.0), 1.0) if early_odds else 1.0
+        quarter = self.size // 4
+        early_odds = quarter / self._found_before(quarter) - 1
+        power = min(max(math.log(odds / early_odds, 4), 0.0), 1.0) if early_odds else 1.0
         return max(found, n_rows / (1 + odds * math.pow(n_rows / self.size, power)))
 
     @cached_property

@@ -29,7 +29,9 @@ LARGEST = 1e100
 @dataclass
 class Trial:
     t2: float
+    # The count that is expected on all the rows, and the one that the run found.
     count: float
+    found: int
     fingerprint: int
     # The largest distance inside a core, if measured. Every t2 down to it gives the same run.
     widest: float | None = None
@@ -57,6 +59,11 @@ def centers_for_count(survey: Survey, target: int, ceiling: float) -> Centers:
     # Only a small count that seems unreachable uses all these runs.
     most_runs = 200 if survey.n_rows <= 1000 and not survey.is_costly else 40
     return search.on(survey.n_rows, t2, target * TOLERANCE, most_runs)[0]
+
+
+def _level(count: float, n_rows: int) -> float:
+    """A scale on which the count is nearly linear in log t2."""
+    return math.log(count / (n_rows + 1 - count) if count <= n_rows else count)
 
 
 class _Search:
@@ -110,18 +117,20 @@ class _Search:
         return best.t2 if self.may_rehearse and is_new else t2
 
     def _record(self, centers: Centers, trials: list[Trial]) -> Trial:
-        trial = Trial(centers.t2, centers.count, hash(centers.rows.tobytes()))
+        trial = Trial(centers.t2, centers.count, len(centers.rows), hash(centers.rows.tobytes()))
         trial.is_repeat = any(trial.fingerprint == other.fingerprint for other in trials)
         if self.spacing is not None or trial.is_repeat:
             trial.widest = centers.widest_core()
             if self.spacing is not None:
                 self.ties.append(trial.widest)
+        # The counts found are far steadier than those expected.
+        level = _level(trial.found, centers.size)
         changes = [
-            (abs(self._level(other.count) - self._level(trial.count)), other.t2 / trial.t2)
+            (abs(_level(other.found, centers.size) - level), other.t2 / trial.t2)
             for other in trials
-            if (other.count - trial.count) * (other.t2 - trial.t2) < 0
+            if (other.found - trial.found) * (other.t2 - trial.t2) < 0
         ]
-        chance = 0.05 + 1 / math.sqrt(trial.count)
+        chance = 0.05 + 1.5 / math.sqrt(trial.found)
         if clear := [(fall, ratio) for fall, ratio in changes if fall > chance and 0 < ratio < 1e3]:
             fall, ratio = min(clear)
             self.slope = fall / max(abs(math.log(ratio)), 1e-6)
@@ -131,9 +140,9 @@ class _Search:
     def _miss(self, trial: Trial) -> float:
         return abs(trial.count - self.target)
 
-    def _level(self, count: float) -> float:
-        """A scale on which the count is nearly linear in log t2."""
-        return math.log(count / (self.survey.n_rows + 1 - min(count, self.survey.n_rows)))
+    def _way(self, trial: Trial) -> float:
+        """How far the trial is above the target, by `_level`."""
+        return _level(trial.count, self.survey.n_rows) - _level(self.target, self.survey.n_rows)
 
     def _next(self, trials: list[Trial], is_exact: bool) -> float | None:
         """The next t2 to try, or None if there is nothing more to learn."""
@@ -155,7 +164,11 @@ class _Search:
             return lower
         if self._is_near(highest) and highest.count > 1 and (higher := self._step_up(trials)):
             return higher
-        near = [(low.t2, high.next_below) for low, high in gaps if self._is_near(low, high)]
+        near = [
+            (low.t2, high.next_below)
+            for low, high in gaps
+            if self._is_near(low, high) and high.next_below - (low.widest or 0) >= (self.spacing or 0)
+        ]
         if not near:
             return None
         return self._round(*max(near, key=lambda gap: gap[1] / gap[0]), 0.5)
@@ -168,8 +181,7 @@ class _Search:
         width = high.t2 - low.t2
         if low.is_repeat or high.next_below < high.t2 - width / 20 or width < (self.spacing or 0):
             return high.next_below  # Distances are far apart here, so one run may end the search.
-        start, end = self._level(low.count), self._level(high.count)
-        part = (start - self._level(self.target)) / (start - end)
+        part = self._way(low) / (self._way(low) - self._way(high))
         return self._round(low.t2, high.next_below, min(max(part, 0.15), 0.85))
 
     def _round(self, low: float, high: float, part: float) -> float:
@@ -199,8 +211,7 @@ class _Search:
 
     def _stride(self, trial: Trial, trials: list[Trial]) -> float:
         """The factor between the trial's t2 and the target's, by the slope seen so far."""
-        level = self._level(trial.count)
-        way = abs(self._level(self.target) - level)
+        way = abs(self._way(trial))
         # Each run that came no nearer makes the next step longer.
-        stalls = sum(abs(self._level(other.count) - level) < way / 4 for other in trials) - 1
+        stalls = sum(abs(self._way(other) - self._way(trial)) <= way / 4 for other in trials) - 1
         return math.exp(min(max(min(way / self.slope, 1.0), 1e-5) * 3.0**stalls, 16))
