@@ -167,7 +167,8 @@ class _Search:
         near = [
             (low.t2, high.next_below)
             for low, high in gaps
-            if self._is_near(low, high) and high.next_below - (low.widest or 0) >= (self.spacing or 0)
+            if self._is_near(low, high)
+            and high.next_below - (low.widest or 0) >= (self.spacing or 0)
         ]
         if not near:
             return None
