@@ -16,7 +16,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from support import blobs
 
 
-@parametrize_with_checks([CanopyClustering()])
+@parametrize_with_checks([CanopyClustering(), CanopyClustering(metric="manhattan")])
 def test_estimator_checks(estimator, check):
     check(estimator)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any, Self
 
 import numpy as np
@@ -172,7 +173,7 @@ class CanopyClustering(
             rows = X
         elif metric.function and not (is_table and (sparse.issparse(X) or type(X) is np.ndarray)):
             rows = _items(X)
-        elif "sets" in metric.kinds and not is_table and holds_sets(X):
+        elif "sets" in metric.kinds and not is_table and isinstance(X, Iterable) and holds_sets(X):
             rows = list(X)
         elif np.ma.isMaskedArray(X) and np.ma.is_masked(X):
             raise ValueError("X has masked cells; fill them first")
