@@ -20,8 +20,8 @@ import canopies.distributed
 
 # Rows, columns, clusters and latent dimensions; t1 and t2.
 JOBS = {
-    "wide": ((1_500_000, 128, 500, 32), 8.5, 7.5),
-    "plane": ((20_000_000, 2, 300, 2), 0.04, 0.02),
+    "wide": ((2_200_000, 128, 500, 32), 8.5, 7.5),
+    "plane": ((130_000_000, 2, 300, 2), 0.016, 0.008),
 }
 
 

@@ -139,12 +139,14 @@ impl Found {
         self.canopies.push(canopy);
         self.sizes.push(group.members.len() as u32);
         reserve(&mut self.members, group.members.len());
-        let mut in_core = 0;
-        self.members.extend(group.members.iter().map(|row| {
-            let is_core = group.core.get(in_core) == Some(row);
-            in_core += usize::from(is_core);
-            Hit::new(spans.global(*row), is_core)
-        }));
+        let start = self.members.len();
+        for (rows, shift) in spans.split(&group.members) {
+            self.members.extend(rows.iter().map(|row| Hit::new(row + shift, false)));
+        }
+        for row in &group.core {
+            let hit = &mut self.members[start + group.members.partition_point(|other| other < row)];
+            *hit = Hit::new(hit.row(), true);
+        }
     }
 }
 

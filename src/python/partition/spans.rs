@@ -29,8 +29,21 @@ impl Spans {
     }
 
     pub fn global(&self, local: u32) -> u32 {
+        local + self.span_of(local).1
+    }
+
+    /// Cuts ascending `rows` at the ends of the spans. With each piece comes what makes it global.
+    pub fn split<'a>(&self, mut rows: &'a [u32]) -> impl Iterator<Item = (&'a [u32], u32)> {
+        std::iter::from_fn(move || {
+            let (end, shift) = self.span_of(*rows.first()?);
+            Some((rows.split_off(..rows.partition_point(|&row| row < end))?, shift))
+        })
+    }
+
+    /// Where the span that holds a row ends, and how much higher its global numbers are.
+    fn span_of(&self, local: u32) -> (u32, u32) {
         let span = self.local_starts.partition_point(|&start| start <= local) - 1;
-        self.global_starts[span] + (local - self.local_starts[span])
+        (self.local_starts[span + 1], self.global_starts[span] - self.local_starts[span])
     }
 
     /// `None` for a row of another partition.
