@@ -43,11 +43,11 @@ def large() -> None:
 
 
 def star() -> None:
-    """One row shares a canopy with each of 200,000 others, the worst case for a plain chain."""
-    leaves = 200_000
-    sets = [{leaf} for leaf in range(leaves)] + [set(range(leaves))]
-    result = canopies.cluster(sets, 1, 0, metric="jaccard", order="input", members="remaining")
-    each_linkage(result, np.random.default_rng(0).random((leaves + 1, 2)), missing=2)
+    """A cube's middle shares a canopy with each corner: quadratic time for a plain chain."""
+    corners = (np.arange(2**17)[:, None] >> np.arange(17) & 1) * 2
+    rows = np.vstack([corners, np.ones(17)])
+    result = canopies.cluster(rows, 1.5, 0, metric="chebyshev", order="input", members="remaining")
+    each_linkage(result, np.random.default_rng(0).random((len(rows), 2)), missing=2)
 
 
 def each_linkage(result: canopies.Canopies, rows: np.ndarray, missing: float) -> None:

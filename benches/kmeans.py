@@ -29,7 +29,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=500_000)
     parser.add_argument("--clusters", type=int, default=1000)
-    parser.add_argument("--iterations", type=int, default=20)
+    parser.add_argument("--iterations", type=int, default=10)
     parser.add_argument("--columns", type=int, nargs="+", default=[2, 16, 128])
     parser.add_argument("--kinds", nargs="+", default=["clustered", "uniform"])
     parser.add_argument("--peers", nargs="*", default=["lloyd", "elkan"])

@@ -64,7 +64,7 @@ def test_every_path_equals_a_plain_lloyd(shape, width, k, monkeypatch):
     rng = np.random.default_rng(width)
     rows = SHAPES[shape](rng, 1500, width)
     start = rng.permutation(np.unique(rows, axis=0))[:k].astype(np.float64)
-    steps = list(plain_lloyd(rows, start, 8))
+    steps = list(plain_lloyd(rows, start, 12))
     paths = [("CANOPIES_SIMD", level) for level in _core.simd_levels()]
     for variable, value in [*paths, ("CANOPIES_SEARCH", "scan")]:
         monkeypatch.setenv(variable, value)
@@ -145,6 +145,16 @@ def test_seeds_let_scikit_learn_find_every_cluster(seed, container):
     rows += rng.normal(size=rows.shape)
     model = KMeans(36, init=canopies.kmeans_init, n_init=1, random_state=seed).fit(container(rows))
     assert cdist(truth, model.cluster_centers_).min(axis=1).max() < 0.6
+
+
+@pytest.mark.parametrize("width", [2, 12])
+def test_thousands_of_clusters_each_get_a_seed(width):
+    rng = np.random.default_rng(0)
+    truth = 30.0 * np.unique(rng.integers(60, size=(3500, width)), axis=0)
+    rows = np.repeat(truth, 12, axis=0) + rng.normal(size=(12 * len(truth), width))
+    seeds = canopies.kmeans_init(rows, len(truth), 0)
+    assert len(seeds) == len(truth)
+    assert len(set(canopies.nearest(seeds, truth)[0])) >= 0.998 * len(truth)
 
 
 def test_seeds_follow_the_random_state_alone():

@@ -1,7 +1,8 @@
 //! The memberships turned round: each row's canopies.
 
-use super::{Memberships, reserve};
+use super::Memberships;
 use crate::pool;
+use crate::simd::zeroed;
 
 pub struct ByRow {
     pub starts: Vec<usize>,
@@ -10,27 +11,33 @@ pub struct ByRow {
 
 impl ByRow {
     pub fn new(memberships: &Memberships) -> Self {
-        let each_membership = |visit: &mut dyn FnMut(u32, &[u32])| {
-            let mut members = Vec::new();
-            for canopy in 0..memberships.centers().len() {
-                pool::checkpoint();
-                members.clear();
-                memberships.members_into(canopy, &mut members);
-                visit(canopy as u32, &members);
+        // Canopies come many at a time, so that the cache misses of small ones overlap.
+        let each_batch = |visit: &mut dyn FnMut(&[u32], &[u32])| {
+            let (mut rows, mut canopies, len) =
+                (Vec::new(), Vec::new(), memberships.centers().len());
+            for canopy in 0..len {
+                memberships.members_into(canopy, &mut rows);
+                canopies.resize(rows.len(), canopy as u32);
+                if rows.len() >= 1024 || canopy + 1 == len {
+                    pool::checkpoint();
+                    visit(&rows, &canopies);
+                    rows.clear();
+                    canopies.clear();
+                }
             }
         };
         // Counts go two places on, so that filling moves each row's start into its place.
-        let mut starts = vec![0; memberships.core_labels().len() + 2];
-        each_membership(&mut |_, rows| rows.iter().for_each(|&row| starts[row as usize + 2] += 1));
+        let mut starts = zeroed::<usize>(memberships.core_labels().len() + 2);
+        each_batch(&mut |rows, _| rows.iter().for_each(|&row| starts[row as usize + 2] += 1));
         (1..starts.len()).for_each(|at| starts[at] += starts[at - 1]);
-        let mut canopies = Vec::new();
-        reserve(&mut canopies, memberships.total());
-        canopies.resize(memberships.total(), 0);
-        each_membership(&mut |canopy, rows| {
-            for &row in rows {
-                canopies[starts[row as usize + 1]] = canopy;
+        let (mut canopies, mut slots) = (zeroed(memberships.total()), Vec::new());
+        each_batch(&mut |rows, owners| {
+            slots.clear();
+            slots.extend(rows.iter().map(|&row| {
                 starts[row as usize + 1] += 1;
-            }
+                starts[row as usize + 1] - 1
+            }));
+            slots.iter().zip(owners).for_each(|(&slot, &canopy)| canopies[slot] = canopy);
         });
         starts.pop();
         Self { starts, canopies }

@@ -3,6 +3,7 @@
 pub mod components;
 mod forest;
 pub mod kmeans;
+mod line_up;
 pub mod link;
 pub mod linkage;
 mod lists;

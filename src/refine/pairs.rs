@@ -8,10 +8,11 @@ use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
 
-use super::forest::Forest;
+use super::line_up::LineUp;
 use super::lists::Lists;
-use crate::memberships::ByRow;
+use crate::memberships::Memberships;
 use crate::pool;
+use crate::row_set::keep;
 use crate::simd::{LANES, Level, Simd, dispatch, window, zeroed};
 
 const WORD: usize = u32::BITS as usize;
@@ -26,63 +27,31 @@ struct Word {
 
 pub struct Pairs {
     level: Level,
-    /// The row at each place, and padding up to a whole word.
-    rows: Vec<u32>,
+    n_rows: usize,
+    /// Its rows are padded up to a whole word.
+    line: LineUp,
     /// The first place of each class, which is a run of rows in the same canopies; then the end.
     class_places: Vec<u32>,
-    /// The canopies of all the classes, and where each class starts in them.
-    canopies: Vec<u32>,
-    canopy_starts: Vec<usize>,
     /// For each canopy, ascending.
     words: Lists<Word>,
     /// The number of pairs before each class; then the total.
     pair_starts: Vec<u64>,
-    /// The first class of each connected group of canopies; then the end.
-    group_starts: Vec<usize>,
 }
 
 impl Pairs {
-    pub fn new(by_row: &ByRow, n_canopies: usize, level: Level) -> Self {
-        let (mut rows, groups) = line_up(by_row, n_canopies);
-        let (mut class_places, mut group_starts) = (Vec::new(), Vec::new());
-        let (mut canopies, mut canopy_starts) =
-            (Vec::with_capacity(by_row.canopies.len()), vec![0]);
-        let mut last: &[u32] = &[];
-        for places in pool::ranges(0..rows.len(), 256) {
-            pool::checkpoint();
-            // Looked up ahead of the branches below, so that the cache misses overlap.
-            let owns: Vec<_> =
-                rows[places.clone()].iter().map(|&r| by_row.of(r as usize)).collect();
-            owns.iter().for_each(|own| crate::simd::prefetch(&own[..1]));
-            for (place, own) in places.zip(owns) {
-                if own.iter().eq(last) {
-                    continue;
-                }
-                if last.first().is_none_or(|&c| groups[c as usize] != groups[own[0] as usize]) {
-                    group_starts.push(class_places.len());
-                }
-                class_places.push(place as u32);
-                canopies.extend_from_slice(own);
-                canopy_starts.push(canopies.len());
-                last = own;
-            }
-        }
-        group_starts.push(class_places.len());
-        class_places.push(rows.len() as u32);
-        rows.resize(rows.len() / WORD * WORD + WORD, 0);
-        let classes = class_places.windows(2).zip(canopy_starts.windows(2));
-        let classes = classes.map(|(at, own)| (at[0]..at[1], &canopies[own[0]..own[1]]));
-        let words = pack(n_canopies, classes);
-        let mut pairs = Self {
-            level,
-            rows,
-            class_places,
-            canopies,
-            canopy_starts,
-            words,
-            pair_starts: Vec::new(),
-            group_starts,
-        };
+    pub fn new(memberships: &Memberships, level: Level) -> Self {
+        let mut line = LineUp::new(memberships);
+        let len = line.rows.len() as u32;
+        let mut class_places: Vec<u32> = (0..=len).collect();
+        keep(&mut class_places, |place| {
+            place == 0
+                || place == len
+                || line.canopies_at(place).iter().ne(line.canopies_at(place - 1))
+        });
+        line.rows.resize(line.rows.len() / WORD * WORD + WORD, 0);
+        let classes = class_places.windows(2).map(|at| (at[0]..at[1], line.canopies_at(at[0])));
+        let (words, n_rows) = (pack(line.n_canopies, classes), memberships.core_labels().len());
+        let mut pairs = Self { level, n_rows, line, class_places, words, pair_starts: Vec::new() };
         pairs.pair_starts = pairs.count_by_class();
         pairs
     }
@@ -91,16 +60,24 @@ impl Pairs {
         self.pair_starts[self.classes()]
     }
 
+    /// Those without a partner too.
+    pub fn n_rows(&self) -> usize {
+        self.n_rows
+    }
+
     /// The row at each place.
     pub fn rows(&self) -> &[u32] {
-        &self.rows[..self.class_places[self.classes()] as usize]
+        &self.line.rows[..self.class_places[self.classes()] as usize]
     }
 
     /// The places and the pairs of each connected group of canopies.
     pub fn groups(&self) -> impl Iterator<Item = (Range<usize>, Range<u64>)> {
-        self.group_starts.windows(2).map(|ends| {
-            let [first, end] = [ends[0], ends[1]].map(|class| self.class_places[class] as usize);
-            (first..end, self.pair_starts[ends[0]]..self.pair_starts[ends[1]])
+        let mut class = 0;
+        self.line.group_starts.windows(2).map(move |ends| {
+            let first = class;
+            class +=
+                self.class_places[first..].iter().take_while(|&&place| place < ends[1]).count();
+            (ends[0] as usize..ends[1] as usize, self.pair_starts[first]..self.pair_starts[class])
         })
     }
 
@@ -114,7 +91,7 @@ impl Pairs {
             let (wanted, mut at) = (start..start + lower.len() as u64, 0);
             self.visit(
                 wanted,
-                &self.rows,
+                &self.line.rows,
                 #[inline(always)]
                 |row, partners| {
                     let slots = lower[at..].iter_mut().zip(&mut higher[at..]);
@@ -130,7 +107,7 @@ impl Pairs {
 
     /// A name for each place that is the place itself, for [`Pairs::visit`].
     pub fn places(&self) -> Vec<u32> {
-        (0..self.rows.len() as u32).collect()
+        (0..self.line.rows.len() as u32).collect()
     }
 
     /// Shows the pairs numbered `wanted`, in order, as a row and its partners. Each row appears
@@ -184,31 +161,6 @@ impl Pairs {
         (1..starts.len()).for_each(|class| starts[class] += starts[class - 1]);
         starts
     }
-}
-
-/// The rows, by connected group and then by their canopies; and each canopy's group.
-fn line_up(by_row: &ByRow, n_canopies: usize) -> (Vec<u32>, Vec<u32>) {
-    let (n_rows, mut forest) = (by_row.starts.len() - 1, Forest::new(n_canopies));
-    for rows in pool::ranges(0..n_rows, 1024) {
-        pool::checkpoint();
-        for own in rows.map(|row| by_row.of(row)) {
-            own[1..].iter().for_each(|&canopy| forest.unite(own[0], canopy));
-        }
-    }
-    let groups: Vec<u32> = (0..n_canopies as u32).map(|canopy| forest.root(canopy)).collect();
-    let mut ranks = vec![0; n_canopies];
-    let by_group = Lists::group(n_canopies, groups.iter().copied().zip(0..));
-    (0..).zip(by_group.items).for_each(|(rank, canopy): (u32, u32)| ranks[canopy as usize] = rank);
-    let ranked = (0..n_rows).map(|row| (ranks[by_row.of(row)[0] as usize], row as u32));
-    let mut rows = Lists::group(n_canopies, ranked);
-    // Rows that fill only a few words gain less from a sort than it costs.
-    pool::map(rows.iter_mut().filter(|rows| rows.len() > 4 * WORD), |rows| {
-        rows.sort_by_key(|&row| {
-            pool::checkpoint();
-            by_row.of(row as usize)
-        })
-    });
-    (rows.items, groups)
 }
 
 /// Each canopy's words, from the places and the canopies of each class.
@@ -266,7 +218,7 @@ struct Union<'a> {
 
 impl<'a> Union<'a> {
     fn new(pairs: &'a Pairs) -> Self {
-        Self { pairs, seen: vec![0; pairs.rows.len() / WORD], found: Vec::new() }
+        Self { pairs, seen: vec![0; pairs.line.rows.len() / WORD], found: Vec::new() }
     }
 
     /// The places before a class that share a canopy with it.
@@ -275,7 +227,7 @@ impl<'a> Union<'a> {
         let Self { pairs, seen, found } = self;
         let place = pairs.class_places[class] as usize;
         let (mut len, mut last) = (0, Word { index: (place / WORD) as u32, places: 0 });
-        for &canopy in &pairs.canopies[pairs.canopy_starts[class]..pairs.canopy_starts[class + 1]] {
+        for &canopy in pairs.line.canopies_at(place as u32) {
             let words = pairs.words.of(canopy as usize);
             if found.len() < len + words.len() {
                 found.resize(len + words.len(), last);

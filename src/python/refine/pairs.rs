@@ -31,8 +31,7 @@ impl PyPairs {
         threads: usize,
     ) -> PyResult<Self> {
         let (stored, level) = (&memberships.stored, Settings::from_env()?.simd);
-        let by_row = memberships.by_row(py)?;
-        let build = || Pairs::new(by_row, stored.centers().len(), level);
+        let build = || Pairs::new(stored, level);
         let pairs = Place::for_bytes(4 * stored.total(), threads).run(py, build)?;
         Ok(Self { pairs, batch_size, threads, handed_out: Turns::new(0) })
     }
@@ -73,7 +72,7 @@ impl PyPairs {
             _ => return Err(PyValueError::new_err(format!("unknown linkage {linkage:?}"))),
         };
         let (py, distances) = (distances.py(), distances.as_slice()?);
-        let place = Place::for_bytes(8 * (distances.len() + self.pairs.rows().len()), self.threads);
+        let place = Place::for_bytes(8 * (distances.len() + self.pairs.n_rows()), self.threads);
         let matrix =
             place.run(py, || agglomerate(&self.pairs, distances, Rule { linkage, missing }));
         Ok(PyArray1::from_vec(py, matrix?.into_flattened()))

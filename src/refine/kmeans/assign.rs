@@ -4,17 +4,17 @@
 //! their old centroid, as a core is by its center, and meet only the centroids that the triangle
 //! inequality cannot rule out.
 
-use super::Table;
-use super::centroids::{Centroids, Rounding};
+use super::centroids::{Centroids, fast_square};
 use super::panel::Panel;
 use super::tile::{self, Verdict};
+use super::{Table, select};
 use crate::metric::Metric;
 use crate::pool;
 use crate::refine::lists::Lists;
 use crate::rows::{Dense, Float, Rows};
 use crate::search::Searcher;
 use crate::settings::Settings;
-use crate::simd::{dispatch, zeroed};
+use crate::simd::{Level, dispatch, zeroed};
 use crate::space::Space;
 
 /// Up to this many centroids, every doubtful row meets them all.
@@ -22,8 +22,12 @@ const FEW: usize = 24;
 /// At the start, rows are first grouped around one centroid in so many.
 const PIVOT_SHARE: usize = 16;
 const ROWS_PER_TASK: usize = 1024;
+/// Fewer rows than this do not pay for finding the centroids near them.
+const LEAST_CORE: usize = 12;
 
-pub struct Assignment {
+pub struct Assignment<'a, T> {
+    table: Table<'a, T>,
+    pub centroids: Centroids,
     pub labels: Vec<u32>,
     /// `None` where measuring the centroids against each other would cost more than it saves.
     bounds: Option<Bounds>,
@@ -52,62 +56,60 @@ struct Surroundings {
     core_radius: f64,
 }
 
-impl Assignment {
-    pub fn new<T: Float>(table: Table<T>, centroids: &Centroids, settings: Settings) -> Self {
+impl<'a, T: Float> Assignment<'a, T> {
+    pub fn new(table: Table<'a, T>, centroids: Centroids, settings: Settings) -> Self {
         let (len, k, width) = (table.len(), centroids.len(), table.width);
         let pays = 8 * k <= len && k * k / 32 <= len * width && width <= tile::WIDEST;
-        let bounds = (pays && settings.search.is_none()).then(|| Bounds {
-            uppers: zeroed(len),
-            lowers: zeroed(len),
-            radii: vec![0.0; k],
-        });
-        let mut assignment = Self { labels: zeroed(len), bounds, settings };
-        if let Some(bounds) = assignment.bounds.as_mut() {
+        let mut labels = zeroed(len);
+        let bounds = (pays && settings.search.is_none()).then(|| {
+            let mut bounds =
+                Bounds { uppers: zeroed(len), lowers: zeroed(len), radii: vec![0.0; k] };
             bounds.uppers.fill(f64::INFINITY);
             if k > 4 * FEW {
                 let pivots = centroids.values[..k / PIVOT_SHARE * width].to_vec();
                 let pivots = Centroids::new(pivots, width, centroids.level);
-                bounds.update(table, &mut assignment.labels, &pivots, &vec![0.0; pivots.len()]);
+                bounds.update(table, &mut labels, &pivots, &vec![0.0; pivots.len()], 0.0);
                 bounds.lowers.fill(0.0);
-                bounds.radii.resize(k, 0.0);
             }
-        }
-        assignment.update(table, centroids, &vec![0.0; k]);
+            bounds
+        });
+        let mut assignment = Self { table, centroids, labels, bounds, settings };
+        assignment.relabel(&vec![0.0; k], 0.0);
         assignment
     }
 
-    /// Follows the centroids, which have moved by the roots of `squared_shifts`. Tells for each
-    /// cluster whether its rows have changed.
-    pub fn update<T: Float>(
-        &mut self,
-        table: Table<T>,
-        centroids: &Centroids,
-        squared_shifts: &[f64],
-    ) -> Vec<bool> {
+    /// No row is longer. `None` if there are no bounds.
+    pub fn longest_row(&self) -> Option<f64> {
+        let origin = vec![0.0; self.table.width];
+        let squares = self.centroids.values.chunks(origin.len()).map(|c| fast_square(c, &origin));
+        let farthest = self.bounds.as_ref()?.uppers.iter().copied().fold(0.0, f64::max);
+        Some(self.centroids.rounding().up(squares.fold(0.0, f64::max).sqrt() + farthest))
+    }
+
+    /// Follows the centroids. Returns whether each row is known to be nearer to its own than to
+    /// any other by more than `margin`.
+    pub fn update(&mut self, centroids: Centroids, margin: f64) -> bool {
+        let old = std::mem::replace(&mut self.centroids, centroids);
+        old.values != self.centroids.values
+            && self.relabel(&self.centroids.squared_shifts(&old), margin)
+    }
+
+    fn relabel(&mut self, squared_shifts: &[f64], margin: f64) -> bool {
+        let Self { table, centroids, labels, .. } = self;
         if let Some(bounds) = &mut self.bounds {
-            return bounds.update(table, &mut self.labels, centroids, squared_shifts);
+            return bounds.update(*table, labels, centroids, squared_shifts, margin);
         }
         let targets = rows(Table { values: &centroids.values, width: table.width });
         let space = Space { metric: Metric::Euclidean, rows: &targets };
-        let nearest = Searcher::new(self.settings).nearest(space, &rows(table), 1);
-        let mut changed = vec![false; centroids.len()];
-        for (label, near) in self.labels.iter_mut().zip(nearest) {
-            relabel(label, near.row, &mut changed);
-        }
-        changed
+        let nearest = Searcher::new(self.settings).nearest(space, &rows(*table), 1);
+        *labels = nearest.iter().map(|near| near.row).collect();
+        false
     }
 }
 
 fn rows<T: Float>(table: Table<T>) -> Rows {
     let values = T::wrap(table.values.into());
     Rows::Dense(Dense { values, len: table.len(), width: table.width })
-}
-
-#[inline]
-fn relabel(label: &mut u32, new: u32, changed: &mut [bool]) {
-    if *label != new {
-        (changed[*label as usize], changed[new as usize], *label) = (true, true, new);
-    }
 }
 
 impl Bounds {
@@ -117,14 +119,15 @@ impl Bounds {
         labels: &mut [u32],
         centroids: &Centroids,
         squared_shifts: &[f64],
-    ) -> Vec<bool> {
+        margin: f64,
+    ) -> bool {
         let (k, rounding) = (centroids.len(), centroids.rounding());
         let drifts: Vec<f64> = squared_shifts.iter().map(|s| rounding.up(s.sqrt())).collect();
         let everyone = Panel::of_all(centroids);
         let surroundings = pool::map(0..k, |cluster| {
             Surroundings::new(cluster, self.radii[cluster], centroids, &drifts, &everyone)
         });
-        let step = Step { table, centroids, everyone, surroundings, rounding };
+        let step = Step { table, centroids, everyone, surroundings, margin };
         // A stretch is long enough to hold a good many rows of each cluster.
         let size = labels.len().div_ceil(labels.len().div_ceil((256 * k).max(8192)));
         let bounds = self.uppers.chunks_mut(size).zip(self.lowers.chunks_mut(size));
@@ -132,10 +135,21 @@ impl Bounds {
         let outcomes = pool::map(stretches, |(at, (labels, (uppers, lowers)))| {
             step.follow(Stretch { start: at * size, labels, uppers, lowers })
         });
-        let radius = |at: usize| outcomes.iter().map(|part| part.radii[at]).fold(0.0, f64::max);
-        self.radii = (0..k).map(radius).collect();
-        (0..k).map(|at| outcomes.iter().any(|part| part.changed[at])).collect()
+        for (at, radius) in self.radii[..k].iter_mut().enumerate() {
+            *radius = outcomes.iter().map(|part| part.radii[at]).fold(0.0, f64::max);
+        }
+        outcomes.iter().all(|part| part.is_clear)
     }
+}
+
+/// The least of `squares` that is more than `near`.
+fn least_beyond(squares: &[f64], near: f64, level: Level) -> f64 {
+    // Floats that are not negative are ordered as their bits, whose loops become vectors.
+    let mut least = f64::MAX.to_bits();
+    dispatch!(level, |_simd| for &square in squares {
+        least = least.min(if square > near { square.to_bits() } else { u64::MAX });
+    });
+    f64::from_bits(least)
 }
 
 impl Surroundings {
@@ -149,24 +163,22 @@ impl Surroundings {
         let mut squares = centroids.squares_from(centroids.of(cluster as u32));
         squares[cluster] = f64::INFINITY;
         let near = (2.5 * (radius + drifts[cluster])).powi(2);
-        // Floats that are not negative are ordered as their bits, whose loops become vectors.
-        let [mut gap, mut horizon, mut near_drift] = [f64::MAX.to_bits(), f64::MAX.to_bits(), 0];
+        let mut near_drift = 0;
         dispatch!(centroids.level, |_simd| for (&square, drift) in squares.iter().zip(drifts) {
-            gap = gap.min(square.to_bits());
-            horizon = horizon.min(if square < near { u64::MAX } else { square.to_bits() });
-            near_drift = near_drift.max(if square < near { drift.to_bits() } else { 0 });
+            near_drift = near_drift.max(if square <= near { drift.to_bits() } else { 0 });
         });
         let mut sample: Vec<f64> =
             squares.iter().copied().step_by(squares.len().div_ceil(64)).collect();
-        let third = sample.len() / 3;
-        let third = sample.select_nth_unstable_by(third, f64::total_cmp).1.sqrt();
+        let eighth = sample.len() / 8;
+        let eighth = sample.select_nth_unstable_by(eighth, f64::total_cmp).1.sqrt();
         // The panel of all the centroids is too coarse for rows much nearer than its size.
-        let core_radius = (third / 2.0).max(everyone.unit / 4.0);
-        let root = |bits: u64| centroids.rounding().down(f64::from_bits(bits).sqrt());
+        let core_radius = (eighth / 2.0).max(everyone.unit / 4.0);
+        let beyond =
+            |near| centroids.rounding().down(least_beyond(&squares, near, centroids.level).sqrt());
         Self {
             drift: drifts[cluster],
-            gap: root(gap),
-            horizon: root(horizon),
+            gap: beyond(-1.0),
+            horizon: beyond(near),
             near_drift: f64::from_bits(near_drift),
             core_radius: if centroids.len() <= FEW { 0.0 } else { core_radius },
         }
@@ -182,7 +194,8 @@ struct Stretch<'a> {
 }
 
 struct Outcome {
-    changed: Vec<bool>,
+    /// Whether every row's bounds are more than the margin apart.
+    is_clear: bool,
     radii: Vec<f64>,
 }
 
@@ -191,7 +204,7 @@ struct Step<'a, T> {
     centroids: &'a Centroids,
     everyone: Panel,
     surroundings: Vec<Surroundings>,
-    rounding: Rounding,
+    margin: f64,
 }
 
 impl<T: Float> Step<'_, T> {
@@ -205,12 +218,18 @@ impl<T: Float> Step<'_, T> {
             (if inside { label } else { k as u32 }, row)
         };
         let cores = (k > FEW).then(|| Lists::group(k + 1, doubtful.iter().map(core_of)));
-        let inside =
-            cores.iter().flat_map(|cores| (0..k).map(|at| (Some(at as u32), cores.of(at))));
-        let outside = cores.as_ref().map_or(&doubtful[..], |cores| cores.of(k));
-        let tasks: Vec<_> = (inside.chain([(None, outside)]))
-            .flat_map(|(core, rows)| rows.chunks(ROWS_PER_TASK).map(move |rows| (core, rows)))
-            .collect();
+        let (mut tasks, mut outside) = (Vec::new(), Vec::new());
+        for core in 0..=k {
+            let rows = cores
+                .as_ref()
+                .map_or(if core == k { &doubtful[..] } else { &[] }, |cores| cores.of(core));
+            if core == k || rows.len() < LEAST_CORE {
+                outside.extend_from_slice(rows);
+            } else {
+                tasks.extend(rows.chunks(ROWS_PER_TASK).map(|rows| (Some(core as u32), rows)));
+            }
+        }
+        tasks.extend(outside.chunks(ROWS_PER_TASK).map(|rows| (None, rows)));
         let verdicts = pool::map(&tasks, |&(core, rows)| match core {
             None => tile::judge(self.table, rows, &self.everyone, self.centroids),
             Some(core) => {
@@ -219,15 +238,15 @@ impl<T: Float> Step<'_, T> {
                 self.judge_core(core, rows, radius)
             }
         });
-        let mut outcome = Outcome { changed: vec![false; k], radii: vec![0.0; k] };
+        let mut outcome = Outcome { is_clear: true, radii: vec![0.0; k] };
         for ((_, rows), verdicts) in tasks.iter().zip(verdicts) {
             for (&row, Verdict { label, upper, lower }) in rows.iter().zip(verdicts) {
                 let at = row as usize - start;
-                relabel(&mut labels[at], label, &mut outcome.changed);
-                (uppers[at], lowers[at]) = (upper, lower);
+                (labels[at], uppers[at], lowers[at]) = (label, upper, lower);
+                outcome.is_clear &= upper + self.margin < lower;
             }
         }
-        for (&label, &upper) in labels.iter().zip(&*uppers).step_by(4) {
+        for (&label, &upper) in labels.iter().zip(&*uppers).step_by(8) {
             let radius = &mut outcome.radii[label as usize];
             *radius = if upper > *radius { upper } else { *radius };
         }
@@ -236,20 +255,25 @@ impl<T: Float> Step<'_, T> {
 
     /// Widens the bounds by the centroids' moves, and lists the rows whose label is now in doubt.
     fn loosen(&self, stretch: &mut Stretch) -> Vec<u32> {
-        let (mut doubtful, mut len, rounding) = (vec![0; stretch.labels.len()], 0, self.rounding);
-        let bounds = stretch.uppers.iter_mut().zip(&mut *stretch.lowers);
-        for ((&label, (upper, lower)), row) in
-            stretch.labels.iter().zip(bounds).zip(stretch.start..)
-        {
-            let around = &self.surroundings[label as usize];
-            *upper = rounding.up(*upper + around.drift);
-            let (near, far) = (*lower - around.near_drift, around.horizon - *upper);
-            let (tracked, any) = (if near < far { near } else { far }, around.gap - *upper);
-            *lower = rounding.down(if tracked > any { tracked } else { any });
-            doubtful[len] = row as u32;
-            len += usize::from(*upper >= *lower);
-        }
-        doubtful.truncate(len);
+        let Stretch { start, labels, uppers, lowers } = stretch;
+        let (len, rounding) = (labels.len(), self.centroids.rounding());
+        let (uppers, lowers) = (&mut uppers[..len], &mut lowers[..len]);
+        let (surroundings, margin) = (&self.surroundings[..], self.margin);
+        let mut doubtful = select(
+            self.centroids.level,
+            0..len,
+            #[inline(always)]
+            move |at| {
+                let around = &surroundings[labels[at] as usize];
+                let upper = rounding.up(uppers[at] + around.drift);
+                let (near, far) = (lowers[at] - around.near_drift, around.horizon - upper);
+                let (tracked, any) = (if near < far { near } else { far }, around.gap - upper);
+                let lower = rounding.down(if tracked > any { tracked } else { any });
+                (uppers[at], lowers[at]) = (upper, lower);
+                upper + margin >= lower
+            },
+        );
+        doubtful.iter_mut().for_each(|row| *row += *start as u32);
         doubtful
     }
 
@@ -257,19 +281,13 @@ impl<T: Float> Step<'_, T> {
     fn judge_core(&self, core: u32, rows: &[u32], radius: f64) -> Vec<Verdict> {
         let origin = self.centroids.of(core);
         // Twice the radius would do for the labels. More gives lower bounds that last.
-        let reach = 2.1 * radius;
-        let squares = self.centroids.squares_from(origin);
-        let (mut near, mut horizon) = (Vec::new(), f64::MAX);
-        for (at, square) in (0..).zip(squares) {
-            if square <= reach * reach {
-                near.push(at);
-            } else if square < horizon {
-                horizon = square;
-            }
-        }
+        let (reach, level) = ((2.1 * radius).powi(2), self.centroids.level);
+        let (squares, rounding) = (self.centroids.squares_from(origin), self.centroids.rounding());
+        let near = select(level, 0..squares.len(), |at| squares[at] <= reach);
+        let horizon = least_beyond(&squares, reach, level);
         let panel = Panel::new(self.centroids, near, origin.to_vec());
         let mut verdicts = tile::judge(self.table, rows, &panel, self.centroids);
-        let beyond = self.rounding.down(self.rounding.down(horizon.sqrt()) - radius);
+        let beyond = rounding.down(rounding.down(horizon.sqrt()) - radius);
         verdicts.iter_mut().for_each(|verdict| verdict.lower = verdict.lower.min(beyond));
         verdicts
     }

@@ -5,6 +5,7 @@ use crate::simd::{Level, dispatch};
 
 const BLOCK: usize = 32;
 
+#[derive(Clone)]
 pub struct Centroids {
     /// Point by point.
     pub values: Vec<f64>,

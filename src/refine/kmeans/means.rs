@@ -1,113 +1,174 @@
 //! The update step.
 //!
-//! A cluster's rows are summed in row order by one thread, so the sums are those of a plain loop.
+//! An exact sum adds a cluster's rows in row order, on one thread, as a plain loop does. A rough
+//! one only adds and takes away the rows that have moved, and has a known error.
 
-use super::Table;
+use std::cmp::Reverse;
+
 use super::centroids::{Centroids, fast_square};
+use super::{Table, select};
 use crate::pool;
-use crate::row_set::keep;
 use crate::rows::Float;
 use crate::simd::{Level, dispatch, prefetch};
 
-const NO_SLOT: u32 = u32::MAX;
 const ROWS_AT_ONCE: usize = 2048;
-const PREFETCH_AHEAD: usize = 12;
+const PREFETCH_AHEAD: usize = 8;
+/// Once more than one row in so many has moved, exact sums are as quick as rough ones.
+const MOVED_SHARE: usize = 12;
 
-/// The sum and the number of each cluster's rows.
-#[derive(Clone)]
-pub struct Means {
-    sums: Vec<f64>,
-    counts: Vec<usize>,
+pub struct Means<'a, T> {
+    table: Table<'a, T>,
+    level: Level,
+    /// The labels that the totals stand for. Empty at first.
+    labels: Vec<u32>,
+    totals: Totals,
+    /// For each cluster, the number of terms in a rough sum, or `None` for an exact one.
+    rough_terms: Vec<Option<usize>>,
 }
 
-impl Means {
-    pub fn new(centroids: &Centroids) -> Self {
-        Self { sums: vec![0.0; centroids.values.len()], counts: vec![0; centroids.len()] }
+impl<'a, T: Float> Means<'a, T> {
+    pub fn new(table: Table<'a, T>, centroids: &Centroids) -> Self {
+        let (totals, level) = (Totals::new(centroids.len(), table.width), centroids.level);
+        Self { table, level, labels: Vec::new(), totals, rough_terms: vec![None; centroids.len()] }
     }
 
-    /// The next centroids. Only the clusters whose rows have `changed` are summed again.
-    pub fn update<T: Float>(
-        &mut self,
-        table: Table<T>,
-        labels: &[u32],
-        changed: &[bool],
-        old: &Centroids,
-    ) -> Centroids {
-        let (width, stale) = (table.width, (0..changed.len()).filter(|&at| changed[at]));
+    /// Brings the sums up to date with `labels`, and tells whether any has changed.
+    pub fn follow(&mut self, labels: &[u32], may_be_rough: bool) -> bool {
+        let old = &self.labels[..];
+        let moved = select(self.level, 0..old.len(), |row| old[row] != labels[row]);
+        if old.is_empty() || moved.len() > labels.len() / MOVED_SHARE || !may_be_rough {
+            let any = old.is_empty() || !moved.is_empty();
+            labels.clone_into(&mut self.labels);
+            self.rough_terms.fill(Some(0));
+            self.sum_again();
+            return any;
+        }
+        dispatch!(self.level, |_simd| for (at, &row) in moved.iter().enumerate() {
+            pool::checkpoint();
+            prefetch_ahead(self.table, &moved, at);
+            let (row, new) = (row as usize, labels[row as usize]);
+            let old = std::mem::replace(&mut self.labels[row], new);
+            for cluster in [old, new].map(|label| label as usize) {
+                *self.rough_terms[cluster].get_or_insert(self.totals.counts[cluster]) += 1;
+            }
+            self.totals.take(old as usize, self.table.row(row));
+            self.totals.add(new as usize, self.table.row(row));
+        });
+        if self.totals.counts.contains(&0) {
+            self.sum_again();
+        }
+        !moved.is_empty()
+    }
+
+    /// How far a rough mean can lie from the exact one.
+    pub fn error(&self, longest_row: f64) -> f64 {
+        // Each of the terms rounds a sum that is no longer than all of them together.
+        let relative = |(terms, &count): (&Option<usize>, &usize)| {
+            Some(2.0 * ((*terms)? as f64).powi(2) / count as f64 * f64::EPSILON)
+        };
+        let all = self.rough_terms.iter().zip(&self.totals.counts).filter_map(relative);
+        all.fold(0.0, f64::max) * longest_row
+    }
+
+    /// Makes every sum exact.
+    pub fn sum_again(&mut self) {
+        let mut rough: Vec<usize> =
+            (0..self.rough_terms.len()).filter(|&at| self.rough_terms[at].is_some()).collect();
+        rough.sort_unstable_by_key(|&cluster| Reverse(self.totals.counts[cluster]));
         // Every task reads all the labels, which must not outweigh its share of the rows.
-        let tasks = pool::threads().min(2 + width).min(stale.clone().count());
+        let tasks = pool::threads().min(2 + self.table.width).min(rough.len());
         let mut shares = vec![(0, Vec::new()); tasks];
-        let mut stale: Vec<usize> = stale.collect();
-        stale.sort_unstable_by_key(|&cluster| std::cmp::Reverse(self.counts[cluster]));
-        for cluster in stale {
+        for cluster in rough {
             let (load, clusters) = shares.iter_mut().min_by_key(|share| share.0).expect("a task");
-            *load += self.counts[cluster] + 1;
+            *load += self.totals.counts[cluster] + 1;
             clusters.push(cluster);
         }
-        let totals = pool::map(&shares, |(_, clusters)| {
-            let mut slots = vec![NO_SLOT; changed.len()];
-            (0..).zip(clusters).for_each(|(slot, &cluster)| slots[cluster] = slot);
-            Self::of_some(table, labels, &slots, clusters.len(), old.level)
-        });
-        for ((_, clusters), part) in shares.iter().zip(totals) {
-            for (slot, &cluster) in clusters.iter().enumerate() {
-                self.counts[cluster] = part.counts[slot];
-                self.sum_mut(cluster, width).copy_from_slice(&part.sums[slot * width..][..width]);
+        let parts = pool::map(&shares, |(_, clusters)| self.totals_of(clusters));
+        for ((_, clusters), mut part) in shares.iter().zip(parts) {
+            for &cluster in clusters {
+                self.totals.counts[cluster] = part.counts[cluster];
+                self.totals
+                    .sum(cluster, self.table.width)
+                    .copy_from_slice(part.sum(cluster, self.table.width));
             }
         }
-        let mut filled = self.clone();
-        filled.fill_empty(table, labels, old);
-        Centroids::new(filled.divide(width), width, old.level)
+        self.rough_terms.fill(None);
     }
 
-    fn sum_mut(&mut self, cluster: usize, width: usize) -> &mut [f64] {
-        &mut self.sums[cluster * width..][..width]
-    }
-
-    /// The totals of the `len` clusters that have a slot.
-    fn of_some<T: Float>(
-        table: Table<T>,
-        labels: &[u32],
-        slots: &[u32],
-        len: usize,
-        level: Level,
-    ) -> Self {
-        // The spare cells keep the sums of two threads out of one cache line.
-        let mut totals =
-            Self { sums: vec![0.0; len * table.width + 16], counts: vec![0; len + 16] };
-        let mut chosen = Vec::new();
+    fn totals_of(&self, clusters: &[usize]) -> Totals {
+        let (table, labels, len) = (self.table, &self.labels[..], self.rough_terms.len());
+        // The spare clusters keep the totals of two threads out of one cache line.
+        let (mut totals, mut wanted) = (Totals::new(len + 16, table.width), vec![false; len]);
+        clusters.iter().for_each(|&cluster| wanted[cluster] = true);
         for rows in pool::ranges(0..labels.len(), ROWS_AT_ONCE) {
             pool::checkpoint();
-            chosen.clear();
-            chosen.extend(
-                labels[rows.clone()]
-                    .iter()
-                    .zip(rows)
-                    .map(|(&label, row)| (row as u32, slots[label as usize])),
-            );
-            keep(&mut chosen, |(_, slot)| slot != NO_SLOT);
+            let rows = select(self.level, rows, |row| wanted[labels[row] as usize]);
             // A loop over a few columns is slow unless their number is a constant.
-            dispatch!(level, |_simd| match table.width {
-                1 => totals.add(Table { width: 1, ..table }, &chosen),
-                2 => totals.add(Table { width: 2, ..table }, &chosen),
-                3 => totals.add(Table { width: 3, ..table }, &chosen),
-                _ => totals.add(table, &chosen),
+            dispatch!(self.level, |_simd| match table.width {
+                1 => totals.add_all(Table { width: 1, ..table }, &rows, labels),
+                2 => totals.add_all(Table { width: 2, ..table }, &rows, labels),
+                3 => totals.add_all(Table { width: 3, ..table }, &rows, labels),
+                _ => totals.add_all(table, &rows, labels),
             });
         }
         totals
     }
 
+    /// The centroids that follow `old`.
+    pub fn centroids(&self, old: &Centroids) -> Centroids {
+        let mut totals = self.totals.clone();
+        totals.fill_empty(self.table, &self.labels, old);
+        Centroids::new(totals.divide(old.width), old.width, old.level)
+    }
+}
+
+#[inline(always)]
+fn prefetch_ahead<T: Float>(table: Table<T>, rows: &[u32], at: usize) {
+    if let Some(&row) = rows.get(at + PREFETCH_AHEAD).filter(|_| table.width > 4) {
+        prefetch(table.row(row as usize));
+    }
+}
+
+/// The sum and the number of each cluster's rows.
+#[derive(Clone)]
+struct Totals {
+    sums: Vec<f64>,
+    counts: Vec<usize>,
+}
+
+impl Totals {
+    fn new(clusters: usize, width: usize) -> Self {
+        Self { sums: vec![0.0; clusters * width], counts: vec![0; clusters] }
+    }
+
     #[inline(always)]
-    fn add<T: Float>(&mut self, table: Table<T>, chosen: &[(u32, u32)]) {
-        for (at, &(row, slot)) in chosen.iter().enumerate() {
-            if let Some(&(ahead, _)) = chosen.get(at + PREFETCH_AHEAD).filter(|_| table.width > 8) {
-                prefetch(table.row(ahead as usize));
-            }
-            self.counts[slot as usize] += 1;
-            let sum = &mut self.sums[slot as usize * table.width..][..table.width];
-            let (sum, row) = add_in_runs::<T, 16>(sum, table.row(row as usize));
-            let (sum, row) = add_in_runs::<T, 4>(sum, row);
-            add_in_runs::<T, 1>(sum, row);
+    fn sum(&mut self, cluster: usize, width: usize) -> &mut [f64] {
+        &mut self.sums[cluster * width..][..width]
+    }
+
+    #[inline(always)]
+    fn add<T: Float>(&mut self, cluster: usize, row: &[T]) {
+        self.counts[cluster] += 1;
+        for (sum, &value) in self.sum(cluster, row.len()).iter_mut().zip(row) {
+            *sum += value.into();
+        }
+    }
+
+    #[inline(always)]
+    fn take<T: Float>(&mut self, cluster: usize, row: &[T]) {
+        self.counts[cluster] -= 1;
+        for (sum, &value) in self.sum(cluster, row.len()).iter_mut().zip(row) {
+            *sum -= value.into();
+        }
+    }
+
+    #[inline(always)]
+    fn add_all<T: Float>(&mut self, table: Table<T>, rows: &[u32], labels: &[u32]) {
+        // Read first, so that no store waits for its address.
+        let labels: Vec<u32> = rows.iter().map(|&row| labels[row as usize]).collect();
+        for (at, (&row, label)) in rows.iter().zip(labels).enumerate() {
+            prefetch_ahead(table, rows, at);
+            self.add(label as usize, table.row(row as usize));
         }
     }
 
@@ -131,12 +192,8 @@ impl Means {
         let square = |row: usize| (fast_square(table.row(row), old.of(labels[row])), row);
         let parts = pool::map(table.parts(), |rows| keep_farthest(rows.map(square).collect()));
         for (&cluster, (_, row)) in empty.iter().zip(keep_farthest(parts.concat())) {
-            let (donor, values) = (labels[row] as usize, table.row(row));
-            let taken = self.sum_mut(donor, table.width).iter_mut().zip(values);
-            taken.for_each(|(sum, &value)| *sum -= value.into());
-            add_in_runs::<T, 1>(self.sum_mut(cluster, table.width), values);
-            self.counts[donor] -= 1;
-            self.counts[cluster] = 1;
+            self.take(labels[row] as usize, table.row(row));
+            self.add(cluster, table.row(row));
         }
     }
 
@@ -151,20 +208,6 @@ impl Means {
         };
         clusters.flat_map(mean).collect()
     }
-}
-
-/// Adds as many runs of `N` values as there are, and returns what is left of both.
-#[inline(always)]
-fn add_in_runs<'a, T: Float, const N: usize>(
-    sums: &'a mut [f64],
-    values: &'a [T],
-) -> (&'a mut [f64], &'a [T]) {
-    let ((sums, sums_left), (values, values_left)) =
-        (sums.as_chunks_mut::<N>(), values.as_chunks::<N>());
-    for (sums, values) in sums.iter_mut().zip(values) {
-        *sums = std::array::from_fn(|lane| sums[lane] + values[lane].into());
-    }
-    (sums_left, values_left)
 }
 
 /// If so, there are fewer distinct rows than clusters. Moving rows to the empty ones would never

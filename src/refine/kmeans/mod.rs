@@ -9,6 +9,8 @@ mod seeds;
 mod tile;
 mod ward;
 
+use std::ops::Range;
+
 use assign::Assignment;
 use centroids::{Centroids, fast_square};
 use means::Means;
@@ -17,7 +19,7 @@ pub use seeds::seeds;
 use crate::pool;
 use crate::rows::Float;
 use crate::settings::Settings;
-use crate::simd::dispatch;
+use crate::simd::{LANES, Level, Simd, dispatch};
 
 /// Sums over all the rows are taken in parts of this many cells, whatever the number of threads.
 const CELLS_PER_PART: usize = 1 << 16;
@@ -39,7 +41,7 @@ impl<'a, T: Float> Table<'a, T> {
         &self.values[row * self.width..][..self.width]
     }
 
-    fn parts(self) -> impl Iterator<Item = std::ops::Range<usize>> {
+    fn parts(self) -> impl Iterator<Item = Range<usize>> {
         pool::ranges(0..self.len(), CELLS_PER_PART.div_ceil(self.width))
     }
 }
@@ -60,26 +62,48 @@ pub fn lloyd<T: Float>(
     settings: Settings,
 ) -> Fit {
     let least_shift = if tol > 0.0 { tol * mean_variance(table, settings) } else { 0.0 };
-    let mut centroids = Centroids::new(start, table.width, settings.simd);
-    let mut assignment = Assignment::new(table, &centroids, settings);
-    let (mut means, mut iterations) = (Means::new(&centroids), 0);
-    let mut changed = vec![true; centroids.len()];
-    while iterations < max_iter {
+    let start = Centroids::new(start, table.width, settings.simd);
+    let mut means = Means::new(table, &start);
+    let mut assignment = Assignment::new(table, start, settings);
+    let (longest_row, mut iterations) = (assignment.longest_row(), 0);
+    loop {
         iterations += 1;
-        let labels_settled = !changed.contains(&true);
-        let moved = means.update(table, &assignment.labels, &changed, &centroids);
-        let shifts = moved.squared_shifts(&centroids);
-        if moved.values != centroids.values {
-            changed = assignment.update(table, &moved, &shifts);
+        let labels_changed = means.follow(&assignment.labels, longest_row.is_some());
+        let old = assignment.centroids.clone();
+        let mut moved = means.centroids(&old);
+        let shift: f64 = moved.squared_shifts(&old).iter().sum();
+        let is_last = !labels_changed || shift <= least_shift || iterations == max_iter;
+        // Rough means will do if no row is so near a border that their error could matter.
+        let error = longest_row.map_or(0.0, |longest| means.error(longest));
+        if error > 0.0 && (is_last || !assignment.update(moved.clone(), 2.0 * error)) {
+            means.sum_again();
+            moved = means.centroids(&old);
         }
-        centroids = moved;
-        if labels_settled || shifts.iter().sum::<f64>() <= least_shift {
+        assignment.update(moved, 0.0);
+        if is_last {
             break;
         }
     }
-    let labels = assignment.labels;
+    let Assignment { labels, centroids, .. } = assignment;
     let inertia = inertia(table, &labels, &centroids);
     Fit { centers: centroids.values, labels, inertia, iterations }
+}
+
+/// The numbers in `range` that are `wanted`, which is asked about each in turn. It does not branch.
+#[inline(always)]
+fn select(level: Level, range: Range<usize>, mut wanted: impl FnMut(usize) -> bool) -> Vec<u32> {
+    let mut chosen = Vec::with_capacity(range.len() + LANES);
+    dispatch!(level, |simd| for part in pool::ranges(range, LANES) {
+        let numbers = simd.load_ints(&std::array::from_fn(|lane| (part.start + lane) as u32));
+        let mut mask = 0;
+        for (lane, number) in part.enumerate() {
+            mask |= u16::from(wanted(number)) << lane;
+        }
+        let len = chosen.len() + mask.count_ones() as usize;
+        chosen.extend_from_slice(&simd.store_ints(simd.compress(mask, numbers)));
+        chosen.truncate(len);
+    });
+    chosen
 }
 
 fn inertia<T: Float>(table: Table<T>, labels: &[u32], centroids: &Centroids) -> f64 {

@@ -4,7 +4,7 @@ use super::centroids::Centroids;
 use super::ward;
 use crate::metric::domain::SMALLEST;
 use crate::order::Shuffle;
-use crate::rows::Rows;
+use crate::rows::{Float, Rows};
 use crate::run::settle;
 use crate::search::Searcher;
 use crate::settings::Settings;
@@ -21,7 +21,7 @@ const RADIUS_PRECISION: f64 = 1.002;
 /// Exactly `count` points, for dense or sparse rows. They repeat if the distinct rows are fewer.
 pub fn seeds(space: Space, count: usize, seed: u64, settings: Settings) -> Vec<f64> {
     let (len, width) = (space.rows.len(), space.rows.width().expect("numeric rows"));
-    // Ward's time is quadratic, and canopies of a row or two would gain nothing for it.
+    // Canopies of a row or two would cost time and gain nothing.
     let wanted = (CANOPIES_PER_SEED * count).min((len / 4).max(2 * count).max(256));
     let mut size = (ROWS_PER_SEED * count).max(LEAST_SAMPLE).max(len / 64);
     let (means, weights) = loop {
@@ -34,7 +34,7 @@ pub fn seeds(space: Space, count: usize, seed: u64, settings: Settings) -> Vec<f
         size = size.saturating_mul(8);
     };
     let means = Centroids::new(means, width, settings.simd);
-    let merged = ward::reduce(means, &weights, count.min(weights.len()));
+    let merged = ward::reduce(means, weights, count);
     merged.into_iter().cycle().take(count * width).collect()
 }
 
@@ -105,6 +105,6 @@ fn means(sample: Space, centers: &[u32], width: usize, settings: Settings) -> (V
     (sums, counts)
 }
 
-fn add<'a, T: crate::rows::Float>(sum: &mut [f64], cells: impl Iterator<Item = (usize, &'a T)>) {
+fn add<'a, T: Float>(sum: &mut [f64], cells: impl Iterator<Item = (usize, &'a T)>) {
     cells.for_each(|(column, &value)| sum[column] += value.into());
 }

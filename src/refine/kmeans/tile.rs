@@ -7,7 +7,7 @@ use std::array::from_fn;
 
 use super::Table;
 use super::centroids::{Centroids, fast_square};
-use super::panel::{BYTE_LIMIT, Panel, ROUNDER};
+use super::panel::{BYTE_LIMIT, Panel, ROUNDER, block};
 use crate::metric::{Metric, reference};
 use crate::pool;
 use crate::row_set::ones;
@@ -36,75 +36,100 @@ pub fn judge<T: Float>(
     panel: &Panel,
     centroids: &Centroids,
 ) -> Vec<Verdict> {
-    let mut verdicts = Vec::with_capacity(rows.len() + LANES);
     dispatch!(centroids.level, |simd| {
-        let mut tile = Tile::new(simd, panel, table.width);
-        for start in (0..rows.len()).step_by(LANES) {
-            pool::checkpoint();
-            let own: [&[T]; LANES] =
-                from_fn(|lane| table.row(rows[(start + lane).min(rows.len() - 1)] as usize));
-            for &row in rows.iter().skip(start + LANES).take(LANES) {
-                prefetch(table.row(row as usize));
-            }
-            let (estimates, doubtful) = tile.estimate(&own);
-            verdicts.extend_from_slice(&estimates);
-            for lane in ones(doubtful.into()) {
-                tile.settle(lane, own[lane], centroids, &mut verdicts[start + lane]);
-            }
+        match (block(simd), panel.bytes.is_some()) {
+            (8, true) => Tile::<_, 8, true>::new(simd, panel).judge(table, rows, centroids),
+            (8, false) => Tile::<_, 8, false>::new(simd, panel).judge(table, rows, centroids),
+            _ => Tile::<_, 4, false>::new(simd, panel).judge(table, rows, centroids),
         }
-    });
-    verdicts.truncate(rows.len());
-    verdicts
+    })
 }
 
-struct Tile<'a, S> {
+/// Members that may be the nearest to some of the rows.
+struct Contest {
+    first_member: usize,
+    /// A [`Mask`] of those rows for each member of a block.
+    rows: u128,
+}
+
+struct Tile<'a, S, const BLOCK: usize, const BYTES: bool> {
     simd: S,
     panel: &'a Panel,
+    /// The panel's origin, with zeros up to a whole vector.
+    origin: Vec<f64>,
     /// The rows' offsets from the panel's origin, column by column.
     columns: Vec<Lanes>,
     /// The same, rounded to bytes, four columns at a time.
     bytes: Vec<Lanes>,
-    /// For each member.
-    scores: Vec<Lanes>,
-    /// The least score in each block of members.
+    /// For each block of members. Empty if computing a few again is quicker than storing all.
+    scores: Vec<[Lanes; BLOCK]>,
+    /// The least score in each block.
     least: Vec<Lanes>,
-    /// The first `contenders` are the members that may be the nearest, each with the rows.
-    contests: Vec<(u32, Mask)>,
-    contenders: usize,
-    /// The contenders for one row.
+    contests: Vec<Contest>,
+    /// The members that may be the nearest to one row.
     rivals: Vec<u32>,
 }
 
-impl<'a, S: Simd> Tile<'a, S> {
+impl<'a, S: Simd, const BLOCK: usize, const BYTES: bool> Tile<'a, S, BLOCK, BYTES> {
     #[inline(always)]
-    fn new(simd: S, panel: &'a Panel, width: usize) -> Self {
-        let padded = panel.squares.len();
+    fn new(simd: S, panel: &'a Panel) -> Self {
+        let (width, blocks) = (panel.origin.len(), panel.squares.len() / BLOCK);
+        let stores = blocks <= 40 || panel.cells.len() >= 12 * panel.squares.len();
+        let mut origin = panel.origin.clone();
+        origin.resize(width.next_multiple_of(LANES), 0.0);
         Self {
             simd,
             panel,
+            origin,
             columns: vec![ZERO; width.next_multiple_of(4)],
             bytes: vec![ZERO; width.div_ceil(4)],
-            scores: vec![ZERO; padded],
-            least: vec![ZERO; padded / super::panel::block(simd)],
-            contests: vec![(0, 0); padded],
-            contenders: 0,
-            rivals: vec![0; padded],
+            scores: vec![[ZERO; BLOCK]; if stores { blocks } else { 0 }],
+            least: vec![ZERO; blocks],
+            contests: Vec::new(),
+            rivals: Vec::new(),
         }
     }
 
-    /// The verdicts, and the rows for which only the lower bound stands, and that only for the
-    /// members that are not contenders.
     #[inline(always)]
-    fn estimate<T: Float>(&mut self, rows: &[&[T]; LANES]) -> ([Verdict; LANES], Mask) {
-        let (simd, unit) = (self.simd, self.panel.unit);
-        let squares = self.load(rows);
+    fn judge<T: Float>(
+        &mut self,
+        table: Table<T>,
+        rows: &[u32],
+        centroids: &Centroids,
+    ) -> Vec<Verdict> {
+        let mut verdicts = Vec::with_capacity(rows.len() + LANES);
+        let mut next = sixteen(rows, 0);
+        for start in (0..rows.len()).step_by(LANES) {
+            pool::checkpoint();
+            let own = std::mem::replace(&mut next, sixteen(rows, start + LANES));
+            let squares = match table.width {
+                ..=4 => self.load::<T, 4>(table, &own, &next),
+                5..=8 => self.load::<T, 8>(table, &own, &next),
+                _ => self.load::<T, LANES>(table, &own, &next),
+            };
+            let (estimates, doubtful) = self.estimate(squares);
+            verdicts.extend_from_slice(&estimates);
+            for lane in ones(doubtful.into()) {
+                self.list_rivals(lane, squares[lane]);
+                settle(table.row(own[lane]), &self.rivals, centroids, &mut verdicts[start + lane]);
+            }
+        }
+        verdicts.truncate(rows.len());
+        verdicts
+    }
+
+    /// The verdicts, and the rows for which only the lower bound stands, and that only for the
+    /// members outside the contests.
+    #[inline(always)]
+    fn estimate(&mut self, squares: [f32; LANES]) -> ([Verdict; LANES], Mask) {
+        let (simd, Panel { unit, members, .. }) = (self.simd, self.panel);
         let lengths = squares.map(f32::sqrt);
         // Each float32 operation errs by at most half of EPSILON times (|y| + |v|)^2, and |v| <= 1.
-        let relative = (rows[0].len() + 16) as f32 * f32::EPSILON;
+        let relative = (self.columns.len() + 16) as f32 * f32::EPSILON;
         let mut errors: [f32; LANES] =
             from_fn(|lane| relative * (lengths[lane] + 1.0) * (lengths[lane] + 1.0));
         let mut factors = [-2.0; LANES];
-        if let Some(bytes) = &self.panel.bytes {
+        if let Some(bytes) = self.panel.bytes.as_ref().filter(|_| BYTES) {
             let (steps, lost) = self.round_to_bytes();
             for lane in 0..LANES {
                 let of_product = lost[lane] + (lengths[lane] + lost[lane]) * bytes.error;
@@ -112,14 +137,11 @@ impl<'a, S: Simd> Tile<'a, S> {
                 factors[lane] *= steps[lane] * bytes.step;
             }
         }
-        let best = match (S::WIDE, self.panel.bytes.is_some()) {
-            (true, true) => self.score::<8, true>(simd.load(&factors)),
-            (true, false) => self.score::<8, false>(simd.load(&factors)),
-            (false, _) => self.score::<4, false>(simd.load(&factors)),
-        };
+        let best = self.score_all(simd.load(&factors));
         let wild = !simd.at_most(simd.load(&squares), simd.splat(LONGEST));
-        let cutoff = simd.mul_add(simd.load(&errors), simd.splat(2.0), best);
-        let (winners, rest, tied) = self.contest(cutoff);
+        // Twice the error would do. More keeps the bounds of a clear winner apart.
+        let cutoff = simd.mul_add(simd.load(&errors), simd.splat(2.2), best);
+        let (winners, rest, tied) = self.contest(cutoff, simd.load(&factors));
         let best = simd.store(best);
         let uppers: [f32; LANES] =
             from_fn(|lane| (squares[lane] + best[lane] + errors[lane]).sqrt());
@@ -128,47 +150,42 @@ impl<'a, S: Simd> Tile<'a, S> {
         let mut verdicts = [Verdict { label: 0, upper: 0.0, lower: 0.0 }; LANES];
         for lane in 0..LANES {
             let (upper, lower) = (f64::from(uppers[lane]) * unit, f64::from(lowers[lane]) * unit);
-            verdicts[lane] = Verdict { label: winners[lane], upper, lower };
+            verdicts[lane] = Verdict {
+                label: members[(winners[lane] as usize).min(members.len() - 1)],
+                upper,
+                lower,
+            };
         }
-        if wild != 0 {
-            self.contenders = self.panel.members.len();
-            for (contest, &member) in self.contests.iter_mut().zip(&self.panel.members) {
-                *contest = (member, Mask::MAX);
-            }
-            ones(wild.into()).for_each(|lane| verdicts[lane].lower = f64::INFINITY);
-        }
+        ones(wild.into()).for_each(|lane| verdicts[lane].lower = f64::INFINITY);
         (verdicts, tied | wild)
     }
 
-    /// Fills `columns`, and returns the rows' squared lengths.
+    /// Fills `columns`, `N` at a time, and returns the rows' squared lengths.
     #[inline(always)]
-    fn load<T: Float>(&mut self, rows: &[&[T]; LANES]) -> [f32; LANES] {
-        let (simd, origin, scale) = (self.simd, &self.panel.origin[..], self.panel.unit.recip());
-        let width = origin.len();
-        if width >= LANES {
-            // The last square overlaps the one before it.
-            for start in (0..width).step_by(LANES).map(|start| start.min(width - LANES)) {
-                let (mut square, origin) = ([simd.splat_int(0); LANES], window(origin, start));
-                for (offsets, row) in square.iter_mut().zip(rows) {
-                    let (row, mut cells) = (window(row, start), [0.0; LANES]);
-                    for at in 0..LANES {
-                        cells[at] = ((row[at].into() - origin[at]) * scale) as f32;
-                    }
-                    *offsets = as_ints(simd, simd.load(&cells));
+    fn load<T: Float, const N: usize>(
+        &mut self,
+        table: Table<T>,
+        rows: &[usize; LANES],
+        next: &[usize; LANES],
+    ) -> [f32; LANES] {
+        let (simd, width, scale) = (self.simd, table.width, self.panel.unit.recip());
+        for start in (0..width).step_by(N) {
+            let (mut square, origin) = ([simd.splat_int(0); LANES], *window(&self.origin, start));
+            for lane in 0..LANES {
+                prefetch(&table.values[next[lane] * width + start..][..1]);
+                // What lies past the end of a row goes to columns that are dropped.
+                let rest = &table.values[rows[lane] * width + start..];
+                let values = rest.first_chunk::<N>().copied().unwrap_or_else(|| padded(rest));
+                let mut offsets = [0.0; LANES];
+                for at in 0..N {
+                    offsets[at] = ((values[at].into() - origin[at]) * scale) as f32;
                 }
-                let columns = &mut self.columns[start..start + LANES];
-                for (column, offsets) in columns.iter_mut().zip(transpose(simd, square)) {
-                    column.0 = simd.store_ints(offsets);
-                }
+                square[lane] = as_ints(simd, simd.load(&offsets));
             }
-        } else {
-            for (at, (column, origin)) in self.columns.iter_mut().zip(origin).enumerate() {
-                let mut values = [T::zeroed(); LANES];
-                for lane in 0..LANES {
-                    values[lane] = rows[lane][at];
-                }
-                for (cell, value) in column.0.iter_mut().zip(values) {
-                    *cell = (((value.into() - origin) * scale) as f32).to_bits();
+            let (turned, columns) = (transpose(simd, square), &mut self.columns[start..width]);
+            for at in 0..N {
+                if let Some(column) = columns.get_mut(at) {
+                    column.0 = simd.store_ints(turned[at]);
                 }
             }
         }
@@ -205,47 +222,56 @@ impl<'a, S: Simd> Tile<'a, S> {
         (simd.store(steps), simd.store(lost).map(f32::sqrt))
     }
 
-    /// Fills `scores` and `least`, and returns each row's least score.
+    /// The scores of a block of members.
     #[inline(always)]
-    fn score<const BLOCK: usize, const BYTES: bool>(&mut self, factors: S::Floats) -> S::Floats {
+    fn score(&self, block: usize, factors: S::Floats) -> [S::Floats; BLOCK] {
         let (simd, panel) = (self.simd, self.panel);
         let steps = if BYTES { &self.bytes[..] } else { &self.columns[..panel.origin.len()] };
-        let offsets =
-            panel.bytes.as_ref().map_or(&[][..], |bytes| bytes.offsets.as_chunks::<BLOCK>().0);
-        let cells = panel.cells.as_chunks::<BLOCK>().0.chunks_exact(steps.len());
-        let blocks = cells.zip(panel.squares.as_chunks::<BLOCK>().0).enumerate();
-        let outputs = self.scores.as_chunks_mut::<BLOCK>().0.iter_mut().zip(&mut self.least);
-        let mut best = simd.splat(f32::MAX);
-        for ((block, (cells, squares)), (scores, least)) in blocks.zip(outputs) {
-            let mut sums = [simd.splat_int(0); BLOCK];
-            if BYTES {
-                for at in 0..BLOCK {
-                    sums[at] = simd.splat_int(offsets[block][at]);
+        let cells = &panel.cells.as_chunks::<BLOCK>().0[block * steps.len()..][..steps.len()];
+        let mut sums = [simd.splat_int(0); BLOCK];
+        if let Some(bytes) = panel.bytes.as_ref().filter(|_| BYTES) {
+            for (sum, &offset) in sums.iter_mut().zip(&bytes.offsets.as_chunks::<BLOCK>().0[block])
+            {
+                *sum = simd.splat_int(offset);
+            }
+        }
+        for (step, cells) in steps.iter().zip(cells) {
+            let rows = simd.load_ints(&step.0);
+            for (sum, &cell) in sums.iter_mut().zip(cells) {
+                *sum = if BYTES {
+                    simd.dot_bytes(*sum, rows, simd.splat_int(cell))
+                } else {
+                    let (rows, cell) = (as_floats(simd, rows), simd.splat(f32::from_bits(cell)));
+                    as_ints(simd, simd.mul_add(rows, cell, as_floats(simd, *sum)))
+                };
+            }
+        }
+        let (mut scores, squares) =
+            ([factors; BLOCK], &panel.squares.as_chunks::<BLOCK>().0[block]);
+        for at in 0..BLOCK {
+            let sum = if BYTES { simd.to_floats(sums[at]) } else { as_floats(simd, sums[at]) };
+            scores[at] = simd.mul_add(sum, factors, simd.splat(squares[at]));
+        }
+        scores
+    }
+
+    /// Fills `scores` and `least`, and returns each row's least score.
+    #[inline(always)]
+    fn score_all(&mut self, factors: S::Floats) -> S::Floats {
+        let (simd, mut best) = (self.simd, self.simd.splat(f32::MAX));
+        for block in 0..self.least.len() {
+            let scores = self.score(block, factors);
+            if let Some(stored) = self.scores.get_mut(block) {
+                for (stored, score) in stored.iter_mut().zip(scores) {
+                    *stored = Lanes::from_floats(simd.store(score));
                 }
             }
-            for (step, cells) in steps.iter().zip(cells) {
-                let rows = simd.load_ints(&step.0);
-                for at in 0..BLOCK {
-                    sums[at] = if BYTES {
-                        simd.dot_bytes(sums[at], rows, simd.splat_int(cells[at]))
-                    } else {
-                        let (rows, sum) = (as_floats(simd, rows), as_floats(simd, sums[at]));
-                        as_ints(
-                            simd,
-                            simd.mul_add(rows, simd.splat(f32::from_bits(cells[at])), sum),
-                        )
-                    };
-                }
+            let mut least = scores[0];
+            for &score in &scores[1..] {
+                least = simd.min(least, score);
             }
-            let mut lowest = simd.splat(f32::MAX);
-            for at in 0..BLOCK {
-                let sum = if BYTES { simd.to_floats(sums[at]) } else { as_floats(simd, sums[at]) };
-                let score = simd.mul_add(sum, factors, simd.splat(squares[at]));
-                scores[at] = Lanes::from_floats(simd.store(score));
-                lowest = simd.min(lowest, score);
-            }
-            *least = Lanes::from_floats(simd.store(lowest));
-            best = simd.min(best, lowest);
+            self.least[block] = Lanes::from_floats(simd.store(least));
+            best = simd.min(best, least);
         }
         best
     }
@@ -253,65 +279,103 @@ impl<'a, S: Simd> Tile<'a, S> {
     /// Lists the members that score at most `cutoff`. Returns one such member for each row, the
     /// least of the other scores, and the rows that have more than one.
     #[inline(always)]
-    fn contest(&mut self, cutoff: S::Floats) -> ([u32; LANES], [f32; LANES], Mask) {
-        let (simd, block) = (self.simd, super::panel::block(self.simd));
+    fn contest(
+        &mut self,
+        cutoff: S::Floats,
+        factors: S::Floats,
+    ) -> ([u32; LANES], [f32; LANES], Mask) {
+        let simd = self.simd;
         let (mut winners, mut rest) = (simd.splat_int(0), simd.splat(f32::MAX));
-        let (mut seen, mut tied, mut len) = (0, 0, 0);
-        let blocks = self.scores.chunks(block).zip(self.panel.members.chunks(block));
-        for (least, (scores, members)) in self.least.iter().zip(blocks) {
-            let least = simd.load(least.floats());
-            if simd.at_most(least, cutoff) == 0 {
-                rest = simd.min(rest, least);
-                continue;
+        let (mut seen, mut tied) = (0, 0);
+        self.contests.clear();
+        for (start, least) in (0..).step_by(64).zip(self.least.chunks(64)) {
+            let mut contested = 0;
+            for (at, least) in least.iter().enumerate() {
+                let least = simd.load(least.floats());
+                let any = simd.at_most(least, cutoff) != 0;
+                contested |= u64::from(any) << at;
+                rest = min_except(simd, Mask::from(any).wrapping_neg(), rest, least);
             }
-            for (score, &member) in scores.iter().zip(members) {
-                let score = simd.load(score.floats());
-                let rows = simd.at_most(score, cutoff);
-                winners = simd.select(rows, simd.splat_int(member), winners);
-                let lower = as_ints(simd, simd.min(rest, score));
-                rest = as_floats(simd, simd.select(rows, as_ints(simd, rest), lower));
-                (tied, seen) = (tied | seen & rows, seen | rows);
-                self.contests[len] = (member, rows);
-                len += usize::from(rows != 0);
+            for block in ones(contested).map(|at| start + at) {
+                let scores = match self.scores.get(block) {
+                    Some(stored) => from_fn(
+                        #[inline(always)]
+                        |at| simd.load(stored[at].floats()),
+                    ),
+                    None => self.score(block, factors),
+                };
+                let mut contest = Contest { first_member: block * BLOCK, rows: 0 };
+                for (at, score) in scores.into_iter().enumerate() {
+                    let rows = simd.at_most(score, cutoff);
+                    winners =
+                        simd.select(rows, simd.splat_int((block * BLOCK + at) as u32), winners);
+                    rest = min_except(simd, rows, rest, score);
+                    (tied, seen) = (tied | seen & rows, seen | rows);
+                    contest.rows |= u128::from(rows) << (LANES * at);
+                }
+                self.contests.push(contest);
             }
         }
-        self.contenders = len;
         (simd.store_ints(winners), simd.store(rest), tied)
     }
 
-    /// Decides among the contenders for one row.
     #[inline(always)]
-    fn settle<T: Float>(
-        &mut self,
-        lane: usize,
-        row: &[T],
-        centroids: &Centroids,
-        verdict: &mut Verdict,
-    ) {
-        let mut len = 0;
-        for &(member, rows) in &self.contests[..self.contenders] {
-            self.rivals[len] = member;
-            len += usize::from(rows >> lane & 1);
+    fn list_rivals(&mut self, lane: usize, square: f32) {
+        self.rivals.clear();
+        if square > LONGEST {
+            return self.rivals.extend_from_slice(&self.panel.members);
         }
-        let (rivals, rounding) = (&self.rivals[..len], centroids.rounding());
-        let (mut best, mut second) = (f64::MAX, f64::MAX);
-        for &rival in rivals {
-            let square = fast_square(row, centroids.of(rival));
-            verdict.label = if square < best { rival } else { verdict.label };
-            (best, second) = (best.min(square), second.min(best.max(square)));
+        for contest in &self.contests {
+            let mut members = contest.rows >> lane & (u128::MAX / u128::from(Mask::MAX));
+            while members != 0 {
+                let at = contest.first_member + members.trailing_zeros() as usize / LANES;
+                self.rivals.push(self.panel.members[at]);
+                members &= members - 1;
+            }
         }
-        verdict.upper = rounding.up(best.sqrt());
-        verdict.lower = verdict.lower.min(rounding.down(second.sqrt()));
-        if rounding.down(second.sqrt()) <= verdict.upper {
-            let distance = |&rival: &u32| {
-                (reference::dense(Metric::Euclidean, row, centroids.of(rival)), rival)
-            };
-            let nearest = rivals.iter().map(distance).min_by(|a, b| a.0.total_cmp(&b.0));
-            *verdict = Verdict {
-                label: nearest.map_or(0, |near| near.1),
-                upper: rounding.up(verdict.upper),
-                lower: 0.0,
-            };
-        }
+    }
+}
+
+/// The rows from `start` on. The last one stands in for any that are past the end.
+#[inline(always)]
+fn sixteen(rows: &[u32], start: usize) -> [usize; LANES] {
+    match rows.get(start..).and_then(<[u32]>::first_chunk::<LANES>) {
+        Some(rows) => rows.map(|row| row as usize),
+        None => from_fn(|lane| rows[(start + lane).min(rows.len() - 1)] as usize),
+    }
+}
+
+#[cold]
+fn padded<T: Float, const N: usize>(values: &[T]) -> [T; N] {
+    from_fn(|at| values.get(at).copied().unwrap_or(T::zeroed()))
+}
+
+/// The lesser of each pair of lanes, but `kept` in the lanes of `mask`.
+#[inline(always)]
+fn min_except<S: Simd>(simd: S, mask: Mask, kept: S::Floats, other: S::Floats) -> S::Floats {
+    as_floats(simd, simd.select(mask, as_ints(simd, kept), as_ints(simd, simd.min(kept, other))))
+}
+
+/// Decides among `rivals`, which are ascending.
+#[inline(always)]
+fn settle<T: Float>(row: &[T], rivals: &[u32], centroids: &Centroids, verdict: &mut Verdict) {
+    let rounding = centroids.rounding();
+    let (mut best, mut second) = (f64::MAX, f64::MAX);
+    for &rival in rivals {
+        let square = fast_square(row, centroids.of(rival));
+        verdict.label = if square < best { rival } else { verdict.label };
+        (best, second) = (best.min(square), second.min(best.max(square)));
+    }
+    verdict.upper = rounding.up(best.sqrt());
+    verdict.lower = verdict.lower.min(rounding.down(second.sqrt()));
+    if rounding.down(second.sqrt()) <= verdict.upper {
+        let distance =
+            |&rival: &u32| (reference::dense(Metric::Euclidean, row, centroids.of(rival)), rival);
+        let nearest = rivals.iter().map(distance).min_by(|a, b| a.0.total_cmp(&b.0));
+        *verdict = Verdict {
+            label: nearest.map_or(0, |near| near.1),
+            upper: rounding.up(verdict.upper),
+            lower: 0.0,
+        };
     }
 }

@@ -1,9 +1,16 @@
 //! Ward's method (1963) on weighted points.
+//!
+//! Its time is quadratic, so many points are cut into patches, and only the cheapest of the merges
+//! within patches are made. Each round cuts afresh, which lets points meet across an old border.
 
-use super::centroids::Centroids;
+use super::centroids::{Centroids, fast_square};
+use crate::order::Shuffle;
+use crate::pool;
 use crate::refine::forest::Forest;
-use crate::refine::linkage::{Clusters, chain};
+use crate::refine::linkage::{Clusters, Merge, chain};
 use crate::simd::dispatch;
+
+const PATCH: usize = 2048;
 
 /// The clusters that are left, packed at the front.
 struct Ward {
@@ -16,32 +23,66 @@ struct Ward {
 }
 
 /// Merges `points` down to `count`, and returns the weighted means.
-pub fn reduce(points: Centroids, weights: &[f64], count: usize) -> Vec<f64> {
-    let (len, width, values) = (points.len(), points.width, points.values.clone());
+pub fn reduce(mut points: Centroids, mut weights: Vec<f64>, count: usize) -> Vec<f64> {
+    while points.len() > count {
+        let (len, excess) = (points.len(), points.len() - count);
+        let mut order = Shuffle::new(len, 0).rows(0..len);
+        let patches = cut(&points, &mut order);
+        let mut merges =
+            pool::map(patches, |patch| merges_within(patch, &points, &weights)).concat();
+        merges.sort_by(|a, b| a.height.total_cmp(&b.height));
+        merges.truncate(if len <= PATCH { excess } else { excess - excess / 4 });
+        (points, weights) = apply(&merges, &points, &weights);
+    }
+    points.values
+}
+
+/// Halves some points, across the line through the first and the last, until the parts are small.
+fn cut<'a>(points: &Centroids, some: &'a mut [u32]) -> Vec<&'a [u32]> {
+    if some.len() <= PATCH {
+        return vec![some];
+    }
+    pool::checkpoint();
+    let [first, last] = [some[0], some[some.len() - 1]].map(|end| points.of(end));
+    let along =
+        |&at: &u32| (fast_square(points.of(at), first) - fast_square(points.of(at), last), at);
+    let mut keyed: Vec<_> = some.iter().map(along).collect();
+    keyed.sort_by(|a, b| a.0.total_cmp(&b.0));
+    some.iter_mut().zip(keyed).for_each(|(slot, (_, at))| *slot = at);
+    let (lower, upper) = some.split_at_mut(some.len() / 2);
+    [cut(points, lower), cut(points, upper)].concat()
+}
+
+fn merges_within(patch: &[u32], points: &Centroids, weights: &[f64]) -> Vec<Merge> {
+    let values = patch.iter().flat_map(|&at| points.of(at)).copied().collect();
     let mut ward = Ward {
-        points,
-        lightness: weights.iter().map(|weight| weight.recip()).collect(),
-        names: (0..len as u32).collect(),
-        slots: (0..len).map(Some).collect(),
+        points: Centroids::new(values, points.width, points.level),
+        lightness: patch.iter().map(|&at| weights[at as usize].recip()).collect(),
+        names: (0..patch.len() as u32).collect(),
+        slots: (0..patch.len()).map(Some).collect(),
     };
-    let mut merges = chain(len, &mut ward);
-    merges.sort_by(|a, b| a.height.total_cmp(&b.height));
-    let mut forest = Forest::new(len);
-    merges[..len - count].iter().for_each(|merge| forest.unite(merge.items[0], merge.items[1]));
-    let mut merged: Vec<_> =
-        values.chunks(width).map(<[f64]>::to_vec).zip(weights.to_vec()).collect();
-    for at in 0..len {
-        let root = forest.root(at as u32) as usize;
-        if let Ok([(mean, weight), (point, more)]) = merged.get_disjoint_mut([root, at]) {
-            *weight += *more;
-            move_toward(mean, point, *more / *weight);
+    let rename = |merge: Merge| Merge { items: merge.items.map(|at| patch[at as usize]), ..merge };
+    chain(patch.len(), &mut ward).into_iter().map(rename).collect()
+}
+
+fn apply(merges: &[Merge], points: &Centroids, weights: &[f64]) -> (Centroids, Vec<f64>) {
+    let (mut forest, width) = (Forest::new(points.len()), points.width);
+    merges.iter().for_each(|merge| forest.unite(merge.items[0], merge.items[1]));
+    let (mut means, mut totals, mut slots) = (Vec::new(), Vec::new(), vec![0; points.len()]);
+    for (at, &weight) in (0..).zip(weights) {
+        // A root is the lowest of its set, so it has been met.
+        let root = forest.root(at);
+        if root == at {
+            slots[at as usize] = totals.len();
+            means.extend_from_slice(points.of(at));
+            totals.push(weight);
+        } else {
+            let slot = slots[root as usize];
+            totals[slot] += weight;
+            move_toward(&mut means[slot * width..][..width], points.of(at), weight / totals[slot]);
         }
     }
-    (0..)
-        .zip(merged)
-        .filter(|(at, _)| forest.is_root(*at))
-        .flat_map(|(_, (mean, _))| mean)
-        .collect()
+    (Centroids::new(means, width, points.level), totals)
 }
 
 fn move_toward(point: &mut [f64], other: &[f64], share: f64) {

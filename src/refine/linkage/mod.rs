@@ -37,7 +37,7 @@ pub fn agglomerate(pairs: &Pairs, distances: &[f64], rule: Rule) -> Vec<[f64; 4]
         }
         merges
     });
-    matrix(rows.len(), merges.concat(), rule.missing)
+    matrix(pairs.n_rows(), merges.concat(), rule.missing)
 }
 
 /// The connected groups, with small ones joined until each part is worth a task.
