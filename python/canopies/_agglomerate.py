@@ -109,7 +109,7 @@ def _check_distances(returned: ArrayLike, i: Indices, j: Indices) -> Array:
             f"for {len(i)} pairs"
         )
     if np.ma.is_masked(returned):
-        values = np.where(np.ma.getmaskarray(returned), np.nan, values)
+        values = np.ma.asarray(returned, np.float64).filled(np.nan)
     if not values.min() >= 0:
         at = np.argmin(values >= 0)
         raise ValueError(
