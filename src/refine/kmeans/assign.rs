@@ -144,12 +144,17 @@ impl Bounds {
 
 /// The least of `squares` that is more than `near`.
 fn least_beyond(squares: &[f64], near: f64, level: Level) -> f64 {
-    // Floats that are not negative are ordered as their bits, whose loops become vectors.
-    let mut least = f64::MAX.to_bits();
-    dispatch!(level, |_simd| for &square in squares {
-        least = least.min(if square > near { square.to_bits() } else { u64::MAX });
-    });
-    f64::from_bits(least)
+    // Squares are ordered as their bits are, and loops over integers become vectors.
+    let near = near.to_bits() as i64;
+    dispatch!(level, |_simd| {
+        let mut least = f64::MAX.to_bits();
+        for square in squares {
+            // All ones for a square that is not beyond.
+            let excluded = u64::from(square.to_bits() as i64 <= near).wrapping_neg();
+            least = least.min(square.to_bits() | excluded);
+        }
+        f64::from_bits(least)
+    })
 }
 
 impl Surroundings {
@@ -172,7 +177,7 @@ impl Surroundings {
         let eighth = sample.len() / 8;
         let eighth = sample.select_nth_unstable_by(eighth, f64::total_cmp).1.sqrt();
         // The panel of all the centroids is too coarse for rows much nearer than its size.
-        let core_radius = (eighth / 2.0).max(everyone.unit / 4.0);
+        let core_radius = (eighth / 2.0).max(everyone.unit / 2.7);
         let beyond =
             |near| centroids.rounding().down(least_beyond(&squares, near, centroids.level).sqrt());
         Self {

@@ -183,9 +183,9 @@ impl<'a, S: Simd, const BLOCK: usize, const BYTES: bool> Tile<'a, S, BLOCK, BYTE
                 square[lane] = as_ints(simd, simd.load(&offsets));
             }
             let (turned, columns) = (transpose(simd, square), &mut self.columns[start..width]);
-            for at in 0..N {
+            for (at, &offsets) in turned[..N].iter().enumerate() {
                 if let Some(column) = columns.get_mut(at) {
-                    column.0 = simd.store_ints(turned[at]);
+                    column.0 = simd.store_ints(offsets);
                 }
             }
         }
@@ -325,12 +325,17 @@ impl<'a, S: Simd, const BLOCK: usize, const BYTES: bool> Tile<'a, S, BLOCK, BYTE
         if square > LONGEST {
             return self.rivals.extend_from_slice(&self.panel.members);
         }
-        for contest in &self.contests {
-            let mut members = contest.rows >> lane & (u128::MAX / u128::from(Mask::MAX));
-            while members != 0 {
-                let at = contest.first_member + members.trailing_zeros() as usize / LANES;
-                self.rivals.push(self.panel.members[at]);
-                members &= members - 1;
+        let own = (u128::MAX / u128::from(Mask::MAX)) << lane;
+        for contests in self.contests.chunks(64) {
+            let entered =
+                contests.iter().rev().fold(0, |all, c| all << 1 | u64::from(c.rows & own != 0));
+            for contest in ones(entered).map(|at| &contests[at]) {
+                let mut members = contest.rows & own;
+                while members != 0 {
+                    let at = contest.first_member + members.trailing_zeros() as usize / LANES;
+                    self.rivals.push(self.panel.members[at]);
+                    members &= members - 1;
+                }
             }
         }
     }
@@ -360,12 +365,14 @@ fn min_except<S: Simd>(simd: S, mask: Mask, kept: S::Floats, other: S::Floats) -
 #[inline(always)]
 fn settle<T: Float>(row: &[T], rivals: &[u32], centroids: &Centroids, verdict: &mut Verdict) {
     let rounding = centroids.rounding();
-    let (mut best, mut second) = (f64::MAX, f64::MAX);
+    // Squares are ordered as their bits are, which compare without a branch.
+    let (mut best, mut second) = (u64::MAX, f64::MAX.to_bits());
     for &rival in rivals {
-        let square = fast_square(row, centroids.of(rival));
+        let square = fast_square(row, centroids.of(rival)).to_bits();
         verdict.label = if square < best { rival } else { verdict.label };
         (best, second) = (best.min(square), second.min(best.max(square)));
     }
+    let [best, second] = [best, second].map(f64::from_bits);
     verdict.upper = rounding.up(best.sqrt());
     verdict.lower = verdict.lower.min(rounding.down(second.sqrt()));
     if rounding.down(second.sqrt()) <= verdict.upper {
