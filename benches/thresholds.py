@@ -19,11 +19,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import canopies
 import datasets
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
+
+import canopies
 
 BUDGET = 0.3
 

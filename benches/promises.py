@@ -1,0 +1,113 @@
+"""Measure laziness, working memory, the gain from a second thread, and a callable's overhead."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from collections.abc import Callable
+from functools import partial
+from itertools import islice
+from typing import Any
+
+from timing import best_time  # isort: skip
+
+import numpy as np
+import workloads
+from datasets import mixture
+from footprint import in_fresh_process, memory, reset_peak
+from workloads import Workload
+
+import canopies
+
+JOBS = workloads.DENSE | workloads.other(None) | workloads.INDEXED
+JOBS["table-64"] = Workload(partial(mixture, 500_000, 64, 300, 64), "euclidean", 16, 14, {})
+JOBS["duplicates"] = Workload(lambda: ["a", "bcd", "bce"] * 300_000, "levenshtein", 3, 1, {})
+
+
+def _arguments(name: str) -> tuple[Any, dict[str, Any]]:
+    job, data = JOBS[name], JOBS[name].load()
+    rows = canopies.Bits(data) if getattr(data, "dtype", None) == np.uint8 else data
+    return rows, {"t1": job.t1, "t2": job.t2, "metric": job.metric}
+
+
+def first_canopy() -> None:
+    for width in (2, 8, 32, 128):
+        x = mixture(1_000_000, width, 100, min(width, 32))
+        ours, _ = best_time(lambda x=x: next(canopies.stream(x, 3, 2)), 0.3)
+        norm, _ = best_time(lambda x=x: np.linalg.norm(x - x[0], axis=1), 0.3)
+        print(f"first canopy, {width} columns: {ours * 1e3:.1f} ms, {ours / norm:.2f} of one norm")
+
+
+def _input_bytes(data: Any) -> int:
+    if isinstance(data, list):
+        return sys.getsizeof(data) + sum(map(sys.getsizeof, data))
+    if hasattr(data, "indptr"):
+        return int(data.data.nbytes + data.indices.nbytes + data.indptr.nbytes)
+    return int(getattr(data, "packed", data).nbytes)
+
+
+def _working_memory(name: str) -> str:
+    data, options = _arguments(name)
+    canopies.cluster(mixture(20_000, 8, 5, 8), 9, 9)  # Loads the code and starts the threads.
+    size, before = _input_bytes(data), reset_peak()
+    result = canopies.cluster(data, **options, progress=False)
+    working = memory("VmHWM") - before - result.nbytes
+    return (
+        f"{name}: working memory {working / size:.2f} of the input, "
+        f"{working / result.n_rows:.0f} bytes a row; "
+        f"{8 * result.nbytes / result.n_memberships:.1f} bits a membership in all"
+    )
+
+
+def _stream_growth() -> str:
+    stream, peaks = canopies.stream(mixture(1_000_000, 2, 100, 2), 15, 0.1), []
+    before = reset_peak()
+    for count in (50, 950):
+        total = sum(len(canopy.members) for canopy in islice(stream, count))
+        peaks.append(f"{(memory('VmHWM') - before) / 1e6:.0f} MB")
+    return f"stream of {total // 950:,}-row canopies: peak after 50 and 1,000: {', '.join(peaks)}"
+
+
+def working_memory() -> None:
+    for name in ("plane", "table-16", "table-64", "latent-128", "images", "text-words"):
+        print(in_fresh_process(_working_memory, name), flush=True)
+    for name in ("short-words", "hashes", "duplicates"):
+        print(in_fresh_process(_working_memory, name), flush=True)
+    print(in_fresh_process(_stream_growth))
+
+
+def threads() -> None:
+    for name in ("plane", "table-8", "table-16", "latent-128", "images", "topics", "few-canopies"):
+        data, options = _arguments(name)
+        run = partial(canopies.cluster, data, **options, progress=False)
+        one, two = (best_time(partial(run, n_jobs=jobs), 1)[0] for jobs in (1, 2))
+        print(f"{name}: two threads are {one / two:.2f}x one", flush=True)
+
+
+def callable_overhead() -> None:
+    def distance(a: float, b: float) -> float:
+        return abs(a - b)
+
+    rows = np.random.default_rng(0).random(5000).tolist()
+    run, result = best_time(lambda: canopies.cluster(rows, 0.01, 0.005, metric=distance), 1)
+
+    def calls_alone() -> None:
+        for center in result.center_indices.tolist():
+            a = rows[center]
+            for b in rows:
+                distance(a, b)
+
+    print(f"a run with a callable costs {run / best_time(calls_alone, 1)[0]:.2f}x its calls")
+
+
+if __name__ == "__main__":
+    parts: dict[str, Callable[[], None]] = {
+        "lazy": first_canopy,
+        "memory": working_memory,
+        "threads": threads,
+        "callable": callable_overhead,
+    }
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="|".join(parts))
+    for part in parser.parse_args().parts or parts:
+        parts[part]()
