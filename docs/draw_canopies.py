@@ -2,10 +2,11 @@
 
 from pathlib import Path
 
-import canopies
 import numpy as np
 from matplotlib.figure import Figure
 from PIL import Image
+
+import canopies
 
 rng = np.random.RandomState(3)
 means = np.array([[0, 0], [4.2, 1.2], [1.4, 4.4], [6.4, 5.0]])
