@@ -7,8 +7,9 @@ import hashlib
 import os
 import sys
 
-import canopies
 import numpy as np
+
+import canopies
 from canopies import _core
 
 if sys.argv[1:] and _core.simd_levels()[-1] != sys.argv[1]:

@@ -5,8 +5,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-import canopies
 import numpy as np
+
+import canopies
 
 POINTS = np.random.default_rng(0).uniform(0, 20, (2000, 2))
 RESULT = canopies.cluster(POINTS, 2, 1)

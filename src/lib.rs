@@ -10,6 +10,7 @@ pub mod pool;
 #[cfg(feature = "python")]
 mod python;
 pub mod refine;
+mod retired;
 pub mod row_set;
 pub mod rows;
 pub mod run;

@@ -7,7 +7,6 @@ pub struct Tally {
     pub drawn: usize,
     pub centers: usize,
     pub memberships: usize,
-    pub core_rows: usize,
     /// The sum of 1 / size over the cores.
     pub core_shares: f64,
 }
@@ -77,7 +76,7 @@ impl Pace {
             (self.last.core_shares / self.last.centers.max(1) as f64, self.centers_so_far);
         let guess = (2.5 * share * candidates_left as f64) as usize;
         guess
-            .min(so_far.saturating_mul(so_far).saturating_mul(128))
+            .min(so_far.saturating_mul(so_far).saturating_mul(32))
             .max(so_far / 2)
             .min(candidates_left)
     }

@@ -6,8 +6,9 @@ use crate::engine::{Engine, Group, Members};
 use crate::order::Order;
 use crate::pace::{Pace, Tally};
 use crate::pool;
+use crate::retired::Retired;
 use crate::row_set::keep;
-use crate::rows::Rows;
+use crate::rows::{Objects, Rows};
 use crate::search::{Demand, Hit, Radii, Searcher};
 use crate::settings::Settings;
 use crate::space::Space;
@@ -35,6 +36,8 @@ pub struct Run {
     engine: Engine,
     searcher: Searcher,
     pace: Pace,
+    /// Made once there is an index that can forget rows.
+    retired: Option<Retired>,
     can_settle: bool,
     /// The caller wants no more canopies than this.
     most: usize,
@@ -52,6 +55,7 @@ impl Run {
             engine: Engine::new(len, order, rules.members),
             searcher: Searcher::new(settings),
             pace: Pace::default(),
+            retired: None,
             // Settling would show the precise metric pairs that it meets again later.
             can_settle: !rules.two_metrics,
             most: usize::MAX,
@@ -80,8 +84,8 @@ impl Run {
     /// Searches for the next block of centers, unless drafts are waiting or the run is over.
     pub fn draft_block(&mut self, space: Space) {
         while !self.has_drafts() && self.candidates_left() > 0 {
-            if let Rows::Objects(_) = space.rows {
-                self.draft_one_by_measuring(space);
+            if let Rows::Objects(objects) = space.rows {
+                self.draft_one_by_measuring(&**objects);
             } else {
                 self.try_block(space);
             }
@@ -101,6 +105,15 @@ impl Run {
         if let Some(mut canopy) = self.drafts.pop_front().filter(|_| stands) {
             self.block.memberships += canopy.rows.members.len();
             self.engine.apply(&mut canopy.rows);
+            match (&mut self.retired, self.rules.members) {
+                (None, _) => {}
+                (Some(retired), Members::Remaining) => retired.add(&canopy.rows.core),
+                (Some(retired), Members::All) => {
+                    retired.add_center(canopy.center, &canopy.rows.members, |row| {
+                        self.engine.is_candidate(row)
+                    });
+                }
+            }
             self.block.centers += 1;
             self.block.core_shares += 1.0 / canopy.rows.core.len() as f64;
             self.ready.push_back(canopy);
@@ -118,8 +131,7 @@ impl Run {
 
     fn try_block(&mut self, space: Space) {
         let len = space.rows.len();
-        let room = (len + space.rows.nbytes() / 128).max(1 << 20);
-        let hit_budget = if self.rules.distances { room / 2 } else { room };
+        let hit_budget = hit_budget(space.rows) / if self.rules.distances { 2 } else { 1 };
         let wanted = self.most - self.ready.len();
         let most = self.settings.block.unwrap_or(self.searcher.block_size()).min(wanted);
         let plan = self.pace.plan(len, most, hit_budget, self.can_settle);
@@ -136,10 +148,10 @@ impl Run {
             queries_to_come: self.pace.centers_to_come(self.candidates_left()).min(wanted),
             hit_budget,
         };
-        let Some(hits) = self.searcher.within(space, &space.rows.take(&centers), demand) else {
-            return self.pace.overran(centers.len());
-        };
-        let draft = |(&center, hits)| {
+        self.forget_retired(space, demand.queries_to_come);
+        let draft = |query: usize, mut hits| {
+            let center = centers[query];
+            self.retired.iter().for_each(|retired| retired.complete(center, &mut hits));
             let mut rows = self.engine.draft(Some(center), hits);
             if self.rules.distances {
                 let members = &rows.members;
@@ -147,24 +159,53 @@ impl Run {
             }
             Canopy { center, rows }
         };
-        self.drafts = pool::map(centers.iter().zip(hits), draft).into();
+        let Some(drafts) =
+            self.searcher.map_within(space, &space.rows.take(&centers), demand, draft)
+        else {
+            return self.pace.overran(centers.len());
+        };
+        self.drafts = drafts.into();
         self.block.drawn = drawn;
     }
 
-    /// The caller's function is the whole cost of such a run, so no call is made twice or in vain.
-    fn draft_one_by_measuring(&mut self, space: Space) {
-        let (center, radii) = (self.engine.offer(1)[0], self.search_radii());
-        let (mut hits, mut distances) = (Vec::new(), Vec::new());
-        for row in (0..space.rows.len() as u32).filter(|&row| self.engine.can_join(row)) {
-            let distance = space.between(center, row);
-            if distance <= radii.outer || row == center {
-                hits.push(Hit::new(row, distance <= radii.inner));
-                distances.push(distance);
+    fn forget_retired(&mut self, space: Space, queries_to_come: usize) {
+        if self.searcher.can_forget() {
+            let (len, at_once) = (space.rows.len(), self.settings.search.is_some());
+            let most_notes = 2 * len + space.rows.nbytes() / 256;
+            let retired = self.retired.get_or_insert_with(|| Retired::new(len, most_notes));
+            if let Some(rows) = retired.due(queries_to_come, at_once) {
+                self.searcher.forget(space, rows);
             }
         }
+    }
+
+    /// The caller's function is the whole cost of such a run, so no call is made twice or in vain.
+    fn draft_one_by_measuring(&mut self, objects: &dyn Objects) {
+        let (center, radii) = (self.engine.offer(1)[0], self.search_radii());
+        let (mut hits, mut distances) = (Vec::new(), Vec::new());
+        for part in pool::ranges(0..objects.count(), 4096) {
+            let mut rows = Vec::from_iter(part.start as u32..part.end as u32);
+            keep(&mut rows, |row| row != center && self.engine.can_join(row));
+            for (&row, distance) in rows.iter().zip(objects.distances(center, &rows)) {
+                if distance <= radii.outer {
+                    hits.push(Hit::new(row, distance <= radii.inner));
+                    distances.push(distance);
+                }
+            }
+        }
+        distances.insert(hits.partition_point(|hit| hit.row() < center), 0.0);
         let mut rows = self.engine.draft(Some(center), hits);
         rows.distances = self.rules.distances.then_some(distances);
         self.drafts.push_back(Canopy { center, rows });
+    }
+}
+
+/// A hit takes about 16 bytes on its way to a canopy. From 64 columns up, a dense run's working
+/// memory is held to half of the input, and its index may take most of that.
+fn hit_budget(rows: &Rows) -> usize {
+    match rows {
+        Rows::Dense(dense) if dense.width >= 64 => (rows.nbytes() / 128 - dense.len).max(1 << 18),
+        _ => (rows.len() + rows.nbytes() / 64).max(1 << 20),
     }
 }
 

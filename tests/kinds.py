@@ -1,9 +1,10 @@
 """Seeded data of every kind, each with a metric that takes it."""
 
-import canopies
 import numpy as np
 from scipy import sparse
 from support import blobs
+
+import canopies
 
 
 def flags(n):

@@ -75,7 +75,7 @@ def test_an_exception_arrives_unchanged_and_loses_nothing(argument):
 def test_a_bad_distance_names_the_pair(value, error):
     with pytest.raises(error, match=f"returned {value} for rows 0 and 2"):
         canopies.cluster(
-            "a b c".split(), 1, 1, order="input", metric=lambda a, b: value if b == "c" else 5
+            ["a", "b", "c"], 1, 1, order="input", metric=lambda a, b: value if b == "c" else 5
         )
 
 

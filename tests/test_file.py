@@ -5,12 +5,13 @@ import struct
 import zlib
 from pathlib import Path
 
-import canopies
 import numpy as np
 import pytest
-from canopies._atomic import atomic_path
 from kinds import KINDS
 from support import blobs
+
+import canopies
+from canopies._atomic import atomic_path
 
 VERSION_1 = Path(__file__).parent / "fixtures" / "version1.canopies"
 POINTS = [(1, 1), (2, 1), (1, 2), (2, 2), (3, 3), (4, 4), (5, 4), (4, 5), (5, 5)]

@@ -1,18 +1,19 @@
 import io
 
-import canopies
 import numpy as np
 import oracle
 import pandas as pd
 import pytest
-from canopies._plot import PALE
-from canopies._projection import project
 from kinds import KINDS, words
 from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 from scipy.sparse import csr_array
 from scipy.spatial.distance import pdist
 from support import blobs
+
+import canopies
+from canopies._plot import PALE
+from canopies._projection import project
 
 
 def draw(result, data, **options):

@@ -1,8 +1,6 @@
-import canopies
 import numpy as np
 import pandas as pd
 import pytest
-from canopies.sklearn import CanopyClustering
 from kinds import KINDS, words
 from scipy import sparse
 from sklearn.datasets import make_blobs
@@ -14,6 +12,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from support import blobs
+
+import canopies
+from canopies.sklearn import CanopyClustering
 
 
 @parametrize_with_checks([CanopyClustering(), CanopyClustering(metric="manhattan")])

@@ -1,7 +1,6 @@
 import math
 import warnings
 
-import canopies
 import numpy as np
 import pytest
 from hypothesis import given
@@ -11,6 +10,8 @@ from scipy import sparse
 from scipy.spatial.distance import pdist
 from sklearn.neighbors import NearestNeighbors
 from support import blobs
+
+import canopies
 
 RULES = [{}, {"members": "remaining", "inclusive": True}, {"order": "input"}, {"seed": 7}]
 TIED = {"hamming", "strings"}

@@ -1,13 +1,14 @@
 import math
 
-import canopies
 import numpy as np
 import pandas as pd
 import pytest
-from canopies import _sweep
 from kinds import KINDS, neighbor_recall, together
 from matplotlib.figure import Figure
 from support import blobs
+
+import canopies
+from canopies import _sweep
 
 RULES = [{}, {"members": "remaining", "inclusive": True, "order": "input"}]
 

@@ -1,44 +1,56 @@
 """Exact, lazy, fast canopy clustering (McCallum, Nigam and Ungar, 2000)."""
 
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING
 
+from ._agglomerate import agglomerate, paired
 from ._bits import Bits
-from ._core import Canopy, Stream
+from ._core import Canopy, Stream, __version__
+from ._file import load
+from ._kmeans import KMeansResult, kmeans, kmeans_init
+from ._link import link
 from ._nearest import nearest
+from ._plot import plot
 from ._result import Canopies
 from ._run import cluster, draw_order, stream
+from ._suggest import Thresholds, suggest
+from ._sweep import sweep
+from ._sweep_table import Sweep, SweepRow
+from ._trigrams import trigrams
 
 __all__ = [
     "Bits",
     "Canopies",
     "Canopy",
+    "KMeansResult",
     "Stream",
+    "Sweep",
+    "SweepRow",
+    "Thresholds",
+    "__version__",
+    "agglomerate",
     "cluster",
     "draw_order",
+    "kmeans",
+    "kmeans_init",
+    "link",
+    "load",
     "nearest",
+    "paired",
+    "plot",
     "stream",
+    "suggest",
+    "sweep",
+    "trigrams",
 ]
 
-_HOMES = {
-    "Sweep": "_sweep",
-    "Thresholds": "_suggest",
-    "agglomerate": "_agglomerate",
-    "kmeans": "_kmeans",
-    "kmeans_init": "_kmeans",
-    "link": "_link",
-    "load": "_file",
-    "paired": "_agglomerate",
-    "plot": "_plot",
-    "suggest": "_suggest",
-    "sweep": "_sweep",
-    "trigrams": "_trigrams",
-}
+if TYPE_CHECKING:
+    from . import distributed as distributed
+    from . import sklearn as sklearn
+else:
 
-
-def __getattr__(name: str) -> Any:
-    if name in ("distributed", "sklearn"):
-        return import_module(f".{name}", __name__)
-    if name in _HOMES:
-        return getattr(import_module(f".{_HOMES[name]}", __name__), name)
-    raise AttributeError(f"module 'canopies' has no attribute {name!r}")
+    def __getattr__(name: str) -> object:
+        """The two subpackages need extras, so they load on first use."""
+        if name in ("distributed", "sklearn"):
+            return import_module(f".{name}", __name__)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

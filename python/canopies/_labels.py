@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ._input import _check_container, _items
+from ._input import as_items, check_container
 from ._types import Indices
 
 MOST_LISTED = 1_000_000
@@ -30,10 +30,10 @@ def true_pairs(labels: Any, n_rows: int) -> tuple[Indices, Indices, bool]:
 
 
 def _codes(labels: Any) -> Indices:
-    _check_container(labels, "labels")
+    check_container(labels, "labels")
     if len(getattr(labels, "shape", ())) > 1:
         raise ValueError(f"labels must be one column, got shape {labels.shape}")
-    items = labels.tolist() if isinstance(labels, np.ndarray) else _items(labels)
+    items = labels.tolist() if isinstance(labels, np.ndarray) else as_items(labels)
     numbers: dict[Hashable, int] = {}
     try:
         codes = np.array([numbers.setdefault(item, len(numbers)) for item in items], np.int64)

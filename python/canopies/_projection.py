@@ -10,7 +10,7 @@ import numpy as np
 from . import _core
 from ._arguments import check_metric, check_n_jobs
 from ._bits import Bits
-from ._input import _check_container, as_space, dense, frames, sparse
+from ._input import as_space, check_container, dense, frames, sparse
 from ._types import Array
 
 SAMPLE_ROWS = 2000
@@ -21,7 +21,7 @@ STAND_INS = {"bits": "jaccard", "sets": "jaccard", "sparse": "euclidean", "strin
 
 def project(data: Any, metric: str) -> tuple[Array, bool]:
     """Points of one or two columns, and whether they are the rows themselves."""
-    _check_container(data, "data")
+    check_container(data, "data")
     threads = check_n_jobs(-1)
     if sparse.is_sparse(data) and data.shape[-1] <= 2:
         data = data.toarray()

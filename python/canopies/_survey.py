@@ -27,6 +27,7 @@ class Survey:
         _core.Stream(space, None, options)  # Refuses a bad order before any work.
         # One distance can take a millisecond, so small samples are not padded.
         self.is_costly = metric.function is not None or metric.name == "levenshtein"
+        self.is_costly |= space.row_bytes > 2**15
         self._prefix = space
 
     @cached_property

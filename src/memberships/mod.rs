@@ -3,14 +3,15 @@
 mod by_row;
 mod bytes;
 mod elias_fano;
+mod room;
 
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 pub use by_row::ByRow;
 use elias_fano::Code;
+pub use room::reserve;
 
 use crate::engine::Group;
-use crate::error::{Error, raise};
 use crate::pool;
 use crate::run::Canopy;
 
@@ -135,16 +136,5 @@ impl Builder {
         done.words.shrink_to_fit();
         done.distances.iter_mut().for_each(Vec::shrink_to_fit);
         done
-    }
-}
-
-/// Makes room for a part of the result, or raises.
-pub fn reserve<T>(items: &mut Vec<T>, more: usize) {
-    if items.try_reserve(more).is_err() {
-        raise(Error::OutOfMemory(
-            "the canopies do not fit in memory; use canopies.stream, which does not keep them, \
-             or a smaller t1"
-                .to_owned(),
-        ));
     }
 }

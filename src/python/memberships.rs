@@ -28,7 +28,7 @@ impl PyMemberships {
         Place::for_bytes(self.stored.total(), 1)
     }
 
-    pub fn by_row(&self, py: Python) -> PyResult<&ByRow> {
+    fn by_row(&self, py: Python) -> PyResult<&ByRow> {
         if let Some(built) = self.by_row.get() {
             return Ok(built);
         }

@@ -139,6 +139,7 @@ mod _core {
 
     #[pymodule_init]
     fn init(module: &Bound<PyModule>) -> PyResult<()> {
+        module.add("__version__", env!("CARGO_PKG_VERSION"))?;
         super::partition::register(module)?;
         super::refine::register(module)?;
         super::trigrams::register(module)

@@ -5,35 +5,55 @@ use std::sync::Arc;
 
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
+use pyo3::types::PyList;
 
 use crate::error::raise;
 use crate::rows::Objects;
 
+/// An object with its row number in the caller's data, for messages.
+type Item = (usize, Py<PyAny>);
+
 pub struct PyObjects {
     pub function: Py<PyAny>,
-    /// Each with its row number in the caller's data, for messages.
-    pub items: Vec<(usize, Py<PyAny>)>,
+    /// `call_each(function, a, many)`, written in Python, whose calls to Python are the quickest.
+    pub call_each: Py<PyAny>,
+    pub items: Vec<Item>,
     /// The function's first argument is a center. Queries are the centers unless this is set.
     pub are_centers: bool,
 }
 
 impl PyObjects {
-    fn call(&self, py: Python, a: &(usize, Py<PyAny>), b: &(usize, Py<PyAny>)) -> PyResult<f64> {
+    fn call(&self, py: Python, a: &Item, b: &Item) -> PyResult<f64> {
         // A function written in C does not look for Ctrl-C itself.
         py.check_signals()?;
-        let value = self.function.bind(py).call1((&a.1, &b.1))?;
-        let complaint = || {
-            let shown = value.repr().map_or_else(|_| "an object".to_owned(), |r| r.to_string());
-            format!(
-                "the metric returned {shown} for rows {} and {}; a distance must be a number, 0 or more",
-                a.0, b.0
-            )
-        };
-        match value.extract::<f64>() {
-            Ok(distance) if distance >= 0.0 => Ok(distance),
-            Ok(_) => Err(PyValueError::new_err(complaint())),
-            Err(_) => Err(PyTypeError::new_err(complaint())),
+        as_distance(&self.function.bind(py).call1((&a.1, &b.1))?, a, b)
+    }
+
+    fn call_many(&self, py: Python, a: &Item, rows: &[u32]) -> PyResult<Vec<f64>> {
+        let others = rows.iter().map(|&row| &self.items[row as usize]);
+        let listed = PyList::new(py, others.clone().map(|b| &b.1))?;
+        let values = self.call_each.bind(py).call1((&self.function, &a.1, listed))?;
+        let mut distances = Vec::with_capacity(rows.len());
+        for (value, b) in values.cast::<PyList>()?.iter().zip(others) {
+            distances.push(as_distance(&value, a, b)?);
         }
+        Ok(distances)
+    }
+}
+
+#[inline]
+fn as_distance(value: &Bound<PyAny>, a: &Item, b: &Item) -> PyResult<f64> {
+    let complaint = || {
+        let shown = value.repr().map_or_else(|_| "an object".to_owned(), |r| r.to_string());
+        let (a, b) = (a.0, b.0);
+        format!(
+            "the metric returned {shown} for rows {a} and {b}; a distance is a number, 0 or more"
+        )
+    };
+    match value.extract::<f64>() {
+        Ok(distance) if distance >= 0.0 => Ok(distance),
+        Ok(_) => Err(PyValueError::new_err(complaint())),
+        Err(_) => Err(PyTypeError::new_err(complaint())),
     }
 }
 
@@ -46,7 +66,8 @@ impl Objects for PyObjects {
         Python::attach(|py| {
             let taken = rows.iter().map(|&row| &self.items[row as usize]);
             let items = taken.map(|(number, item)| (*number, item.clone_ref(py))).collect();
-            Arc::new(Self { function: self.function.clone_ref(py), items, ..*self })
+            let (function, call_each) = (self.function.clone_ref(py), self.call_each.clone_ref(py));
+            Arc::new(Self { function, call_each, items, ..*self })
         })
     }
 
@@ -56,5 +77,11 @@ impl Objects for PyObjects {
         let (query, row) = (&queries.items[query], &self.items[row]);
         let (center, other) = if self.are_centers { (row, query) } else { (query, row) };
         Python::attach(|py| self.call(py, center, other)).unwrap_or_else(|why| raise(why.into()))
+    }
+
+    fn distances(&self, center: u32, rows: &[u32]) -> Vec<f64> {
+        let center = &self.items[center as usize];
+        Python::attach(|py| self.call_many(py, center, rows))
+            .unwrap_or_else(|why| raise(why.into()))
     }
 }

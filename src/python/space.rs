@@ -235,17 +235,24 @@ impl PySpace {
     fn objects(
         items: &Bound<PyList>,
         function: Py<PyAny>,
+        call_each: Py<PyAny>,
         are_centers: bool,
         label: Label,
     ) -> PyResult<Self> {
         let py = items.py();
         let items = items.iter().map(Bound::unbind).enumerate().collect();
-        let rows = Rows::Objects(Arc::new(PyObjects { function, items, are_centers }));
+        let rows = Rows::Objects(Arc::new(PyObjects { function, call_each, items, are_centers }));
         Self::checked(py, Held::Owned(rows), &label)
     }
 
     fn __len__(&self) -> usize {
         self.len
+    }
+
+    /// The mean size of a row, which is a measure of what a distance costs.
+    #[getter]
+    fn row_bytes(&self, py: Python) -> PyResult<usize> {
+        self.view(py, |space| Ok(space.rows.nbytes().div_ceil(self.len.max(1))))
     }
 
     /// A copy of some rows.
@@ -265,7 +272,7 @@ impl PySpace {
         let (first, second) = (row_numbers(&first, self.len)?, row_numbers(&second, self.len)?);
         let count = first.len().min(second.len());
         let distances = self.view(py, |space| {
-            let bytes = space.rows.nbytes().div_ceil(self.len.max(1)) * count;
+            let bytes = self.row_bytes(py)? * count;
             let place = match self.place {
                 Place::Interpreter => Place::Interpreter,
                 _ => Place::for_bytes(bytes, self.threads),

@@ -13,6 +13,7 @@ use super::turns::Turns;
 use crate::engine::Members;
 use crate::memberships::Builder;
 use crate::order::{Order, Shuffle};
+use crate::pool;
 use crate::run::{Rules, Run};
 use crate::search::Radii;
 use crate::settings::Settings;
@@ -62,35 +63,44 @@ struct Live {
 }
 
 impl Live {
-    /// Runs steps until the run ends or `pause`, which is asked after each, says so.
-    fn advance(
-        &mut self,
-        py: Python,
-        mut pause: impl FnMut(&mut Run) -> bool + Send,
-    ) -> PyResult<()> {
+    /// Adds some canopies to `ready`.
+    fn advance(&mut self, py: Python, is_lazy: bool) -> PyResult<()> {
         let (run, loose) = (&mut self.run, self.space.get());
         let Some(tight) = self.tight.as_ref().map(Py::get) else {
-            return loose.compute(py, |space| {
-                while run.candidates_left() > 0 {
-                    run.step(space, None);
-                    if pause(run) {
-                        break;
-                    }
-                }
-            });
+            return loose.compute(py, |space| run.step(space, None));
         };
         if !run.has_drafts() {
             loose.compute(py, |space| run.draft_block(space))?;
         }
         tight.compute(py, |space| {
-            // A Python function is not called ahead of the canopies that have been asked for.
             while run.has_drafts() {
                 run.apply_draft(Some(space));
-                if tight.place == Place::Interpreter {
+                // A Python function is not called ahead of the canopies that have been asked for.
+                if is_lazy && tight.place == Place::Interpreter {
                     break;
                 }
             }
-            pause(run);
+        })
+    }
+
+    /// Goes on until about `deadline`, and stores what it finds.
+    fn advance_into(
+        &mut self,
+        py: Python,
+        builder: &mut Builder,
+        deadline: Instant,
+    ) -> PyResult<()> {
+        if self.tight.is_some() {
+            self.advance(py, false)?;
+        }
+        let (run, has_one_metric) = (&mut self.run, self.tight.is_none());
+        self.space.get().compute(py, |space| {
+            while has_one_metric && run.candidates_left() > 0 && Instant::now() < deadline {
+                // Storing the last block fills the gaps where the next has work for one thread.
+                let found = std::mem::take(&mut run.ready);
+                pool::join(|| run.step(space, None), || builder.extend(found.into()));
+            }
+            builder.extend(std::mem::take(&mut run.ready).into());
         })
     }
 }
@@ -158,7 +168,7 @@ impl Stream {
                     break;
                 }
                 py.check_signals()?;
-                live.advance(py, |_| true)?;
+                live.advance(py, true)?;
             }
             *slot = None;
             Ok(None)
@@ -169,16 +179,13 @@ impl Stream {
     fn _store(&self, py: Python, report: &Bound<PyAny>) -> PyResult<PyMemberships> {
         let mut builder = Place::Interpreter.run(py, || Builder::new(self.rows, self.distances))?;
         let mut live = self.live.take(py, |slot| Ok(slot.take()))?;
-        let mut reported = Instant::now();
+        let mut deadline = Instant::now() + PROGRESS_INTERVAL;
         while let Some(live) = live.as_mut().filter(|live| live.run.candidates_left() > 0) {
-            live.advance(py, |run| {
-                builder.extend(std::mem::take(&mut run.ready).into());
-                reported.elapsed() > PROGRESS_INTERVAL
-            })?;
+            live.advance_into(py, &mut builder, deadline)?;
             py.check_signals()?;
-            if reported.elapsed() > PROGRESS_INTERVAL {
+            if Instant::now() >= deadline {
                 report.call1((self.rows - live.run.candidates_left(),))?;
-                reported = Instant::now();
+                deadline = Instant::now() + PROGRESS_INTERVAL;
             }
         }
         Ok(builder.finish().into())

@@ -137,13 +137,13 @@ impl Link {
             let canopy = self.run.as_mut().and_then(|run| run.ready.pop_front());
             let core = canopy.map_or(Core::Alone(center), |canopy| Core::Shared(canopy.rows.core));
             block.memberships += hits.len().max(1);
-            block.core_rows += core.rows().len();
+            block.core_shares += 1.0 / core.rows().len() as f64;
+            self.rows_searched += core.rows().len();
             if !hits.is_empty() {
                 self.found.push_back((self.centers_searched, core, hits));
             }
             self.centers_searched += 1;
         }
-        self.rows_searched += block.core_rows;
         self.pace.record(block);
     }
 }

@@ -31,6 +31,8 @@ pub trait Objects: Any + Send + Sync {
     fn take(&self, rows: &[u32]) -> Arc<dyn Objects>;
     /// Raises if the function fails.
     fn distance(&self, queries: &dyn Objects, query: usize, row: usize) -> f64;
+    /// The same, from one of these rows to many, at less cost for each.
+    fn distances(&self, center: u32, rows: &[u32]) -> Vec<f64>;
 }
 
 impl Rows<'_> {

@@ -6,6 +6,7 @@ use super::within::{Budget, Within};
 use super::{Hit, Neighbor, Radii, Search, Task, bits, dense, sparse, strings};
 use crate::error::{Error, catch, raise};
 use crate::pool;
+use crate::row_set::RowSet;
 use crate::rows::Rows;
 use crate::settings::{Forced, Settings};
 use crate::space::Space;
@@ -40,8 +41,8 @@ impl Outlook<'_> {
 
 /// Knows the searches for one kind of data, and what each costs.
 pub trait Planner: Send + Sync {
-    /// Builds a better search, if the work ahead would pay for it.
-    fn upgrade(&mut self, outlook: &Outlook) -> Option<Box<dyn Search>>;
+    /// Replaces `search` with a better one, if the work ahead would pay for building it.
+    fn upgrade(&mut self, outlook: &Outlook, search: &mut Box<dyn Search>);
 }
 
 /// For a kind of data with one index, which is built as soon as enough queries are expected.
@@ -59,8 +60,11 @@ impl Once {
 }
 
 impl Planner for Once {
-    fn upgrade(&mut self, outlook: &Outlook) -> Option<Box<dyn Search>> {
-        self.build.take_if(|_| outlook.pays_for(self.worth_an_index))?(outlook)
+    fn upgrade(&mut self, outlook: &Outlook, search: &mut Box<dyn Search>) {
+        let build = self.build.take_if(|_| outlook.pays_for(self.worth_an_index));
+        if let Some(index) = build.and_then(|build| build(outlook)) {
+            *search = index;
+        }
     }
 }
 
@@ -95,6 +99,15 @@ impl Searcher {
         self.search.block_size()
     }
 
+    pub fn can_forget(&self) -> bool {
+        self.search.can_forget()
+    }
+
+    /// Later searches may or may not report the rows `gone`.
+    pub fn forget(&mut self, space: Space, gone: &RowSet) {
+        self.search.forget(space, gone);
+    }
+
     /// The rows within the radii of each query, ascending, or `None` if they overrun the budget.
     pub fn within(
         &mut self,
@@ -102,15 +115,32 @@ impl Searcher {
         queries: &Rows,
         demand: Demand,
     ) -> Option<Vec<Vec<Hit>>> {
+        self.map_within(space, queries, demand, |_, hits| hits)
+    }
+
+    /// Like `within`, and passes each query's hits through `finish` while they are in the cache.
+    pub fn map_within<T: Send>(
+        &mut self,
+        space: Space,
+        queries: &Rows,
+        demand: Demand,
+        finish: impl Fn(usize, Vec<Hit>) -> T + Sync,
+    ) -> Option<Vec<T>> {
         if space.rows.is_empty() || queries.is_empty() || demand.radii.outer < 0.0 {
-            return Some(vec![Vec::new(); queries.len()]);
+            return Some((0..queries.len()).map(|query| finish(query, Vec::new())).collect());
         }
         let size = self.prepare(space, queries, demand.queries_to_come, Some(demand.radii));
         let budget = Budget::new(if queries.len() > 1 { demand.hit_budget } else { usize::MAX });
         let search = |range: std::ops::Range<usize>| {
             let mut collector = Within::new(demand.radii, range.clone(), &budget);
-            self.search.search(&Task { space, queries, range }, &mut collector);
-            pool::map(collector.finish(), |hits| Hit::sorted(self.settings.simd, hits))
+            self.search.search(&Task { space, queries, range: range.clone() }, &mut collector);
+            let found = range.zip(collector.finish());
+            let each = |(query, hits)| finish(query, Hit::sorted(self.settings.simd, hits));
+            if size * 4 * pool::threads() > queries.len() {
+                pool::map(found, each)
+            } else {
+                found.map(each).collect()
+            }
         };
         match catch(|| pool::map(pool::ranges(0..queries.len(), size), search)) {
             Ok(found) => Some(found.into_iter().flatten().collect()),
@@ -146,9 +176,7 @@ impl Searcher {
         // Taken out meanwhile, so that an interrupted build leaves no half-updated plan.
         if let Some(mut planner) = self.planner.take().or_else(|| planner_for(space, settings)) {
             let outlook = Outlook { space, queries, expected_queries, radii, settings };
-            if let Some(better) = planner.upgrade(&outlook) {
-                self.search = better;
-            }
+            planner.upgrade(&outlook, &mut self.search);
             self.planner = Some(planner);
         }
         self.search.queries_per_task(queries.len())

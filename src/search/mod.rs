@@ -20,6 +20,7 @@ pub use choose::{Demand, Searcher};
 pub use hit::{Hit, Radii};
 pub use nearest::Neighbor;
 
+use crate::row_set::RowSet;
 use crate::rows::Rows;
 use crate::space::Space;
 
@@ -55,6 +56,14 @@ pub trait Search: Send + Sync {
     fn block_size(&self) -> usize {
         1024
     }
+
+    /// Whether `forget` makes this search quicker.
+    fn can_forget(&self) -> bool {
+        false
+    }
+
+    /// Lets the search leave out the rows `gone`, which include all that it has left out before.
+    fn forget(&mut self, _space: Space, _gone: &RowSet) {}
 }
 
 /// Queries are numbered as in [`Task::queries`].
@@ -65,6 +74,11 @@ pub trait Collector {
 
     /// The radii, if they are fixed. Only then may `accept` be called.
     fn radii(&self) -> Option<Radii>;
+
+    /// Whether any one row makes all the farther ones uninteresting.
+    fn wants_only_the_nearest(&self) -> bool {
+        false
+    }
 
     /// Takes a row with its reference distance.
     fn offer(&mut self, query: usize, row: u32, distance: f64);

@@ -43,6 +43,10 @@ impl Collector for Nearest<'_> {
         None
     }
 
+    fn wants_only_the_nearest(&self) -> bool {
+        self.count == 1
+    }
+
     fn offer(&mut self, query: usize, row: u32, distance: f64) {
         let (new, span) = (Neighbor { distance, row }, self.span(query));
         let best = &mut self.best[span];

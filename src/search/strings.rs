@@ -11,8 +11,10 @@ use super::choose::{Once, Outlook, Planner};
 use super::plane::{PLANE_ROWS, Plane};
 use super::{Collector, Search, Task};
 use crate::metric::reference::levenshtein_up_to;
+use crate::row_set::RowSet;
 use crate::rows::{Rows, Str, Text};
 use crate::simd::{Level, dispatch, zeroed};
+use crate::space::Space;
 use crate::{pool, with_chars};
 
 /// Building costs about as much as measuring this many queries against every row.
@@ -78,7 +80,11 @@ impl Strings {
         };
         let mut keys: Vec<_> = (0..text.count()).map(key).collect();
         pool::sort(&mut keys);
-        Self { level, blocks: pool::map(keys.chunks(PLANE_ROWS), |keys| Block::new(text, keys)) }
+        Self::of_sorted(text, level, &Vec::from_iter(keys.into_iter().map(|key| key.1)))
+    }
+
+    fn of_sorted(text: &Text, level: Level, rows: &[u32]) -> Self {
+        Self { level, blocks: pool::map(rows.chunks(PLANE_ROWS), |rows| Block::new(text, rows)) }
     }
 
     fn pass(&self, task: &Task, wanted: &[Wanted], out: &mut dyn Collector) {
@@ -148,6 +154,16 @@ impl Search for Strings {
         }
     }
 
+    fn can_forget(&self) -> bool {
+        true
+    }
+
+    fn forget(&mut self, space: Space, gone: &RowSet) {
+        let rows = self.blocks.iter().flat_map(|block| &block.rows).copied();
+        let kept: Vec<_> = rows.filter(|&row| !gone.contains(row)).collect();
+        *self = Self::of_sorted(text(space.rows), self.level, &kept);
+    }
+
     fn queries_per_task(&self, queries: usize) -> usize {
         queries.div_ceil(4 * pool::threads()).clamp(1, 512)
     }
@@ -158,19 +174,15 @@ impl Search for Strings {
 }
 
 impl Block {
-    fn new(text: &Text, keys: &[(u64, u32)]) -> Self {
-        let rows: Vec<u32> = keys.iter().map(|key| key.1).collect();
+    fn new(text: &Text, rows: &[u32]) -> Self {
         let (mut groups, mut start) = (Vec::new(), 0);
-        for same in keys.chunk_by(|a, b| a.0 >> 30 == b.0 >> 30) {
+        let lengths: Vec<_> = rows.iter().map(|&row| text.row(row as usize).count()).collect();
+        for same in lengths.chunk_by(usize::eq) {
             let lanes = start..start + same.len();
             start = lanes.end;
-            groups.push(Group {
-                len: (same[0].0 >> 30) as usize,
-                mask: Plane::of(lanes.clone()),
-                lanes,
-            });
+            groups.push(Group { len: same[0], mask: Plane::of(lanes.clone()), lanes });
         }
-        let total: usize = groups.iter().map(|group| group.len * group.lanes.len()).sum();
+        let total: usize = lengths.iter().sum();
         let stored = groups[groups.len() - 1].len.min(total / PLANE_ROWS + 64);
         let mut positions = zeroed::<Position>(stored);
         for (lane, &row) in rows.iter().enumerate() {
@@ -181,7 +193,7 @@ impl Block {
                 position[8 + c as usize / 8 % 8].set(lane);
             });
         }
-        Self { rows, groups, positions }
+        Self { rows: rows.to_vec(), groups, positions }
     }
 
     /// The strings of `group` that may be within `most` edits of `query`.

@@ -74,8 +74,8 @@ impl Collector for Within<'_> {
 
     fn accept(&mut self, query: usize, hits: &[Hit]) {
         let all = &mut self.hits[query - self.queries.start];
-        // Sorting pads the list.
-        all.reserve(hits.len() + 32);
+        // Sorting pads a list, and most lists of any length arrive in one piece.
+        all.reserve(hits.len() + if hits.len() > 6 { 32 } else { 0 });
         all.extend_from_slice(hits);
         self.count(hits.len());
     }

@@ -4,6 +4,8 @@
 //! [`dispatch!`]. A vector has 16 lanes on every back end, in however many registers that takes.
 #![allow(unsafe_code)]
 
+#[cfg(feature = "python")]
+mod allocator;
 #[cfg(target_arch = "x86_64")]
 mod avx2;
 #[cfg(target_arch = "x86_64")]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import reprlib
-from collections.abc import Mapping, Set
+from collections.abc import Callable, Mapping, Set
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -40,10 +40,12 @@ def as_spaces(
     """Convert several arguments to one kind of rows, so that they can be compared."""
     labels = [Label(name, metric.name, threads, first_row) for name in arguments]
     for name, data in arguments.items():
-        _check_container(data, name)
+        check_container(data, name)
     if metric.function is not None:
         return [
-            _core.Space.objects(_items(data), metric.function, label.name == "centers", label)
+            _core.Space.objects(
+                as_items(data), metric.function, _call_each, label.name == "centers", label
+            )
             for data, label in zip(arguments.values(), labels, strict=True)
         ]
     if "strings" in metric.kinds:
@@ -58,16 +60,16 @@ def as_spaces(
 
 def as_strings(data: Any, name: str) -> list[Any]:
     """The cells of a sequence, a column or a one-column table. The core checks that they are str."""
-    _check_container(data, name)
+    check_container(data, name)
     shape = getattr(data, "shape", ())
     if len(shape) == 2 and shape[1] == 1 and not sparse.is_sparse(data):
-        return [row[0] for row in _items(data)]
+        return [row[0] for row in as_items(data)]
     if len(shape) > 1 or isinstance(data, Bits):
         raise TypeError(f"{name} must be one column of strings, got {reprlib.repr(data)}")
-    return _items(data)
+    return as_items(data)
 
 
-def _check_container(data: Any, name: str) -> None:
+def check_container(data: Any, name: str) -> None:
     if type(data) is not np.ndarray and getattr(data, "__dask_graph__", lambda: None)() is not None:
         raise TypeError(
             f"{name} is a Dask collection; use canopies.distributed.cluster, which leaves the rows "
@@ -84,7 +86,11 @@ def _check_container(data: Any, name: str) -> None:
         raise ValueError(f"{name} has {rows:,} rows; the limit is {_core.MAX_ROWS:,}")
 
 
-def _items(data: Any) -> list[Any]:
+def _call_each(function: Callable[[Any, Any], float], a: Any, many: list[Any]) -> list[float]:
+    return [function(a, b) for b in many]
+
+
+def as_items(data: Any) -> list[Any]:
     if isinstance(data, Bits):
         return list(data.unpack())
     if sparse.is_sparse(data):

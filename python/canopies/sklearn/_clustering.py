@@ -10,7 +10,7 @@ import numpy as np
 from .._arguments import check_metric, check_n_jobs
 from .._bits import Bits
 from .._extras import needs_extra
-from .._input import _items, as_spaces, as_strings
+from .._input import as_items, as_spaces, as_strings
 from .._input.sparse import holds_sets
 from .._kmeans import seed_from
 from .._nearest import nearest
@@ -172,7 +172,7 @@ class CanopyClustering(
         elif isinstance(X, Bits):
             rows = X
         elif metric.function and not (is_table and (sparse.issparse(X) or type(X) is np.ndarray)):
-            rows = _items(X)
+            rows = as_items(X)
         elif "sets" in metric.kinds and not is_table and isinstance(X, Iterable) and holds_sets(X):
             rows = list(X)
         elif np.ma.isMaskedArray(X) and np.ma.is_masked(X):

@@ -32,11 +32,11 @@ struct BitsPlanner {
 }
 
 impl Planner for BitsPlanner {
-    fn upgrade(&mut self, outlook: &Outlook) -> Option<Box<dyn Search>> {
+    fn upgrade(&mut self, outlook: &Outlook, search: &mut Box<dyn Search>) {
         let (rows, level, expected) =
             (bits(outlook.space.rows), outlook.settings.simd, outlook.expected_queries);
         if !outlook.pays_for(WORTH_AN_INDEX) || expected / 4 < self.planned_for {
-            return None;
+            return;
         }
         let is_first = std::mem::replace(&mut self.planned_for, expected) == 0;
         let to_beat = match outlook.settings.search {
@@ -48,11 +48,11 @@ impl Planner for BitsPlanner {
             .and_then(|radius| Hashed::new(rows, level, radius, expected, to_beat))
         {
             self.planned_for = usize::MAX;
-            return Some(Box::new(hashed));
+            *search = Box::new(hashed);
+        } else if is_first && (rows.len >= PLANE_ROWS / 2 || rows.width <= 1 << 14) {
+            // A block takes the memory of 512 rows, however few there are.
+            *search = Box::new(Sliced::new(rows, level));
         }
-        // A block takes the memory of 512 rows, however few there are.
-        let fits = rows.len >= PLANE_ROWS / 2 || rows.width <= 1 << 14;
-        (is_first && fits).then(|| Box::new(Sliced::new(rows, level)) as _)
     }
 }
 

@@ -6,12 +6,13 @@ use super::bits;
 use crate::metric::reference::counted;
 use crate::order::sample;
 use crate::pool;
-use crate::row_set::ones;
+use crate::row_set::{RowSet, ones};
 use crate::rows::Bits;
 use crate::search::overlap::Overlap;
 use crate::search::plane::{PLANE_ROWS, Plane};
 use crate::search::{Collector, Search, Task};
 use crate::simd::{Level, dispatch, zeroed};
+use crate::space::Space;
 
 /// Columns are added eight at a time.
 type Eight = [u32; 8];
@@ -43,8 +44,12 @@ impl Sliced {
         };
         let mut rows = pool::map(pool::ranges(0..all.len, 4096), counted).concat();
         rows.sort_by_key(|row| row.0);
+        Self::of_sorted(all, level, rows)
+    }
+
+    fn of_sorted(all: &Bits, level: Level, rows: Vec<(u32, u32)>) -> Self {
         let columns = 64 * all.words_per_row();
-        let mut planes = zeroed::<Plane>(all.len.div_ceil(PLANE_ROWS) * (columns + 1));
+        let mut planes = zeroed::<Plane>(rows.len().div_ceil(PLANE_ROWS) * (columns + 1));
         pool::map(planes.chunks_mut(columns + 1).zip(rows.chunks(PLANE_ROWS)), |(planes, rows)| {
             for (group, rows) in rows.chunks(64).enumerate() {
                 for (word, planes) in planes.chunks_exact_mut(64).enumerate() {
@@ -129,6 +134,15 @@ impl Search for Sliced {
                 }
             });
         }
+    }
+
+    fn can_forget(&self) -> bool {
+        true
+    }
+
+    fn forget(&mut self, space: Space, gone: &RowSet) {
+        let kept = self.rows.iter().copied().filter(|row| !gone.contains(row.1)).collect();
+        *self = Self::of_sorted(bits(space.rows), self.level, kept);
     }
 
     fn queries_per_task(&self, queries: usize) -> usize {

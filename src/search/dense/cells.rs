@@ -82,22 +82,28 @@ impl Pivots {
     pub fn arrange(&self, view: &View, rows: &Dense, with_bytes: bool) -> Vec<[u32; TILE]> {
         let homes = self.assign(view, rows, with_bytes);
         let homes = &homes.as_flattened()[..rows.len];
-        let mut sizes = vec![0; self.points.count()];
+        let mut sizes = vec![0usize; self.points.count()];
         homes.iter().for_each(|&home| sizes[home as usize % MOST_PIVOTS] += 1);
-        let mut cells: Vec<Vec<u64>> = sizes.iter().map(|&size| Vec::with_capacity(size)).collect();
+        let mut ends: Vec<usize> = sizes
+            .iter()
+            .scan(0, |start, size| Some(std::mem::replace(start, *start + size)))
+            .collect();
+        let mut keys = zeroed::<u64>(rows.len);
         for (row, &home) in homes.iter().enumerate() {
-            cells[home as usize % MOST_PIVOTS].push(u64::from(home) << 32 | row as u64);
+            let end = &mut ends[home as usize % MOST_PIVOTS];
+            keys[*end] = u64::from(home) << 32 | row as u64;
+            *end += 1;
         }
-        let tile = |keys: &[u64]| {
-            let mut rows = [NO_ROW; TILE];
-            rows.iter_mut().zip(keys).for_each(|(row, &key)| *row = key as u32);
-            rows
-        };
-        let into_tiles = |mut cell: Vec<u64>| {
-            cell.sort_unstable();
-            cell.chunks(TILE).map(tile).collect::<Vec<_>>()
-        };
-        pool::map(cells, into_tiles).concat()
+        let mut tiles = vec![[NO_ROW; TILE]; sizes.iter().map(|size| size.div_ceil(TILE)).sum()];
+        let (mut free_keys, mut free_tiles) = (&mut keys[..], &mut tiles[..]);
+        let cells = sizes.iter().filter_map(|&size| {
+            free_keys.split_off_mut(..size).zip(free_tiles.split_off_mut(..size.div_ceil(TILE)))
+        });
+        pool::map(cells, |(keys, tiles)| {
+            keys.sort_unstable();
+            tiles.as_flattened_mut().iter_mut().zip(keys).for_each(|(row, key)| *row = *key as u32);
+        });
+        tiles
     }
 
     fn assign(&self, view: &View, rows: &Dense, with_bytes: bool) -> Vec<[u32; TILE]> {

@@ -2,9 +2,11 @@
 
 use super::dense;
 use super::lens::Band;
+use super::norm::Norm;
 use super::points::{Column, Points, STRIPS, TILE, first, floats};
 use super::tile::within;
 use super::view::{Queries, View};
+use crate::pool;
 use crate::row_set::ones;
 use crate::search::{Collector, Hit, Radii, Task};
 use crate::simd::{LANES, Mask, Simd, as_floats, dispatch, enter, reduce, window};
@@ -63,6 +65,8 @@ pub struct TileRows<'a> {
 
 /// Room for the hits of many tiles.
 const BUFFER: usize = 1024;
+/// Equal rows are all contenders, so the list needs a limit.
+const MOST_CONTENDERS: usize = 1 << 16;
 
 pub struct Judge<'a> {
     task: &'a Task<'a>,
@@ -77,6 +81,9 @@ pub struct Judge<'a> {
     /// Queries, each with the mask of its doubtful rows in the current tile, until `resolve`.
     doubts: Vec<(usize, u64)>,
     doubtful_points: Points,
+    /// In a search for the one nearest row, those that may be it, until `finish`: each as its
+    /// query, its number and the least that its distance can be.
+    contenders: Option<Vec<(u32, u32, f32)>>,
 }
 
 impl<'a> Judge<'a> {
@@ -87,7 +94,9 @@ impl<'a> Judge<'a> {
         limits: Limits,
         out: &'a mut dyn Collector,
     ) -> Self {
+        let has_upper_bounds = view.projection.is_none() && view.lens.norm != Norm::Count;
         Self {
+            contenders: (out.wants_only_the_nearest() && has_upper_bounds).then(Vec::new),
             task,
             view,
             queries,
@@ -118,6 +127,25 @@ impl<'a> Judge<'a> {
             };
         }
         let mut doubtful = within!(self.limits.reaches[query], 1.0) & first(tile.count);
+        if let Some(contenders) = self.contenders.as_mut().filter(|_| doubtful != 0) {
+            let span = |lane: usize| {
+                let error = error + tile.errors.map_or(0.0, |errors| floats(errors)[lane % TILE]);
+                let distance = norm.root(floats(powers)[lane % TILE]);
+                (distance - error, distance + error)
+            };
+            let tie = self
+                .view
+                .lens
+                .as_near_as(span(least(simd, powers, doubtful)).1, self.queries.lengths[query]);
+            self.limits.reaches[query] = self.limits.reaches[query].min(tie);
+            for lane in ones(doubtful & within!(self.limits.reaches[query], 1.0)) {
+                contenders.push((query as u32, tile.rows[lane], span(lane).0));
+            }
+            if contenders.len() > MOST_CONTENDERS {
+                self.finish();
+            }
+            return;
+        }
         if !self.has_radii {
             while doubtful != 0 {
                 let lane = least(simd, powers, doubtful);
@@ -169,6 +197,36 @@ impl<'a> Judge<'a> {
         self.task.measure(self.task.range.start + query, row, self.out);
         let band = lens.band(self.out.reach(self.task.range.start + query));
         self.limits.reaches[query] = reach_in_view(self.view, lens.widen(band, length), length);
+    }
+
+    /// Measures the contenders. It must be called after the last tile.
+    pub fn finish(&mut self) {
+        let (lens, reaches) = (&self.view.lens, &mut self.limits.reaches);
+        let Some(contenders) = &mut self.contenders else { return };
+        contenders.retain(|&(query, _, at_least)| at_least <= reaches[query as usize]);
+        // A sketch leaves several for each query, and the full points seldom more than one.
+        for some in contenders
+            .chunks_mut(TILE)
+            .filter(|_| self.queries.bytes.is_some() && lens.width > 2 * LANES)
+        {
+            let rows: Vec<_> = some.iter().map(|contender| contender.1).collect();
+            lens.embed(dense(self.task.space.rows), &rows, false, &mut self.doubtful_points);
+            dispatch!(lens.level, |simd| for (at, (query, _, at_least)) in
+                some.iter_mut().enumerate()
+            {
+                let (query, point) = (*query as usize, self.doubtful_points.vectors(at));
+                *at_least =
+                    Norm::L2.between(simd, self.queries.points.vectors(query), point).sqrt();
+                reaches[query] =
+                    reaches[query].min(lens.as_near_as(*at_least, self.queries.lengths[query]));
+            });
+        }
+        for (query, row, at_least) in contenders.drain(..) {
+            if at_least <= reaches[query as usize] {
+                pool::checkpoint();
+                self.task.measure(self.task.range.start + query as usize, row, self.out);
+            }
+        }
     }
 
     /// Settles the doubts about a tile.
@@ -229,7 +287,7 @@ pub fn least<S: Simd>(simd: S, powers: &Column, lanes: u64) -> usize {
             lowest = simd.min(lowest, as_floats(simd, own));
         }
         let lowest = reduce!(simd.min(lowest));
-        let found = lanes & within(simd, super::norm::Norm::L1, powers, lowest, None);
+        let found = lanes & within(simd, Norm::L1, powers, lowest, None);
         if found == 0 { lanes } else { found }.trailing_zeros() as usize
     })
 }

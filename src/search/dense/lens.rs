@@ -43,6 +43,8 @@ pub struct Lens {
     /// Under cosine, zero rows and zero queries each get an axis of their own, which puts them at
     /// a right angle to everything.
     has_zero_axes: bool,
+    /// The most by which the reference's rounding can separate two points that it finds equally far.
+    widest_band: f64,
 }
 
 impl Lens {
@@ -62,7 +64,9 @@ impl Lens {
             frame[at / LANES][0][at % LANES] = middle;
             frame[at / LANES][1][at % LANES] = scale;
         }
-        Self { metric, level, norm, width, scale, frame, has_zero_axes }
+        let lens =
+            Self { metric, level, norm, width, scale, frame, has_zero_axes, widest_band: 0.0 };
+        Self { widest_band: 2.0 * lens.band(0.0).maybe, ..lens }
     }
 
     /// Replaces `out` with the points of the rows `chosen`.
@@ -200,6 +204,17 @@ impl Lens {
             sure: if length < CLAMP / 10.0 && sure > TINY { sure } else { -1.0 },
             maybe: if maybe < f64::from(CLAMP) * 1e3 { maybe } else { f64::INFINITY },
         }
+    }
+
+    /// The reach that holds every row which the reference may find as near as one that a kernel
+    /// puts at `distance`.
+    #[inline(always)]
+    pub fn as_near_as(&self, distance: f32, length: f32) -> f32 {
+        if distance.max(length) >= CLAMP / 10.0 {
+            return f32::INFINITY;
+        }
+        let widened = |maybe: f64| self.widen(Band { sure: -1.0, maybe }, length).maybe;
+        widened(widened(distance.into()) + self.widest_band) as f32
     }
 
     /// Twice the relative error of a float kernel, which leaves room for rounding the limits.

@@ -21,6 +21,8 @@ use crate::simd::{LANES, Level};
 /// Past this many columns float32 sums have no useful error bound.
 const WIDEST: usize = 1 << 20;
 const PROJECTED_WIDTHS: [usize; 13] = [2, 4, 8, 16, 24, 32, 48, 64, 80, 96, 128, 192, 256];
+/// A nearest sweep meets several tiles that improve on its best row so far.
+const NARROWING_COST: f64 = 500.0;
 const SURVEYED_ROWS: usize = 17 * TILE;
 const FITTED_ROWS: usize = 4096;
 
@@ -30,39 +32,36 @@ pub fn planner(metric: Metric, rows: &Dense, level: Level) -> Option<Box<dyn Pla
         return None;
     }
     let lens = Lens::new(metric, rows, level);
-    Some(Box::new(DensePlanner { lens, query_cost: None, planned_for: 0 }))
+    Some(Box::new(DensePlanner { lens, query_cost: None, replan_at: 0 }))
 }
 
 struct DensePlanner {
     lens: Lens,
     /// What a query costs with the index, once there is one.
     query_cost: Option<f64>,
-    /// The expected queries when the choice was last made.
-    planned_for: usize,
+    /// How many queries must be expected before the choice is made again.
+    replan_at: usize,
 }
 
 impl Planner for DensePlanner {
-    fn upgrade(&mut self, outlook: &Outlook) -> Option<Box<dyn Search>> {
+    fn upgrade(&mut self, outlook: &Outlook, search: &mut Box<dyn Search>) {
         let (rows, expected) = (dense(outlook.space.rows), outlook.expected_queries);
         let job =
             Job { lens: &self.lens, rows, outlook, len: rows.len as f64, queries: expected as f64 };
-        let scan = Layout { view: job.full_view(), storage: Storage::Nothing, doubts: 0.0 };
-        let (is_first, scan_cost) = (self.planned_for == 0, job.sweep_cost(&scan, 1.0));
-        let better = match outlook.settings.search {
-            Some(forced) if is_first => job.forced(forced),
-            None if expected
-                >= if self.query_cost.is_some() { 4 } else { 1 } * self.planned_for =>
-            {
-                self.planned_for = expected + expected / 2;
-                job.best(self.query_cost.unwrap_or(scan_cost)).map(|(search, cost)| {
-                    self.query_cost = Some(cost);
-                    search
-                })
-            }
-            _ => None,
-        };
-        self.planned_for = self.planned_for.max(1);
-        better.or_else(|| is_first.then(|| Box::new(Sweep::scan(scan.view, rows.len)) as _))
+        if self.replan_at == 0 {
+            *search = outlook
+                .settings
+                .search
+                .and_then(|forced| job.forced(forced))
+                .unwrap_or_else(|| job.scan());
+            self.replan_at = if outlook.settings.search.is_some() { usize::MAX } else { 1 };
+        }
+        if expected >= self.replan_at {
+            let scan = Layout { view: job.full_view(), storage: Storage::Nothing, doubts: 0.0 };
+            let current = self.query_cost.unwrap_or_else(|| job.sweep_cost(&scan, 1.0));
+            self.query_cost = job.improve(current, search).or(self.query_cost);
+            self.replan_at = expected * if self.query_cost.is_some() { 5 } else { 2 };
+        }
     }
 }
 
@@ -83,8 +82,9 @@ struct Job<'a> {
 }
 
 impl Job<'_> {
-    /// A search whose building and use cost less than going on at `current` a query.
-    fn best(&self, current: f64) -> Option<(Box<dyn Search>, f64)> {
+    /// Replaces `search`, whose queries cost `current`, if building and using another costs less.
+    /// Returns what a query then costs.
+    fn improve(&self, current: f64, search: &mut Box<dyn Search>) -> Option<f64> {
         let mut to_beat = current * self.queries * 0.8;
         if to_beat < self.embedding_cost(&self.full_view()) * 2.0 {
             return None;
@@ -96,9 +96,10 @@ impl Job<'_> {
             (to_beat, sweep) = (total, Some((layout, None, 1.0)));
         }
         let width = layout.view.width();
-        let tree_build = self.embedding_cost(&layout.view) + self.len * (12 + 8 * width) as f64;
+        let tree_build =
+            self.embedding_cost(&layout.view) + self.len * (10 + 9 * width) as f64 + 3e4;
         if width <= tree::WIDEST
-            && self.len > 4096.0
+            && self.len > 256.0
             && tree_build * 2f64.powf(width as f64 - 3.0).max(1.0) < to_beat
         {
             let built = Tree::build(layout.view.clone(), self.rows);
@@ -124,10 +125,21 @@ impl Job<'_> {
                 sweep = Some((in_cells, Some(pivots), visited));
             }
         }
-        let Some((layout, pivots, visited)) = sweep else { return tree };
+        let Some((layout, pivots, visited)) = sweep else {
+            let cost;
+            (*search, cost) = tree?;
+            return Some(cost);
+        };
+        // Two indexes at once would take too much memory.
         drop(tree);
-        let built = Sweep::build(layout.view.clone(), self.rows, layout.storage, pivots.as_ref());
-        Some((Box::new(built), self.sweep_cost(layout, visited)))
+        *search = self.scan();
+        *search =
+            Box::new(Sweep::build(layout.view.clone(), self.rows, layout.storage, pivots.as_ref()));
+        Some(self.sweep_cost(layout, visited))
+    }
+
+    fn scan(&self) -> Box<dyn Search> {
+        Box::new(Sweep::scan(self.full_view(), self.rows.len))
     }
 
     /// The layout that costs least to build and use, in cells if `visited` is under 1.
@@ -135,7 +147,7 @@ impl Job<'_> {
         let total = |layout: &'a Layout| {
             let (width, pivots) =
                 (layout.view.width() as f64, cells::pivot_count(self.rows.len) as f64);
-            let mut build = self.embedding_cost(&layout.view) + self.len * (4.0 + width * 0.75);
+            let mut build = self.embedding_cost(&layout.view) + self.len * (10.0 + width * 2.0);
             if visited < 1.0 {
                 build += build + self.len * (80.0 + pivots * (pair_cost(layout) + 0.2));
             }
@@ -167,7 +179,7 @@ impl Job<'_> {
         layouts.push(Layout { view: full, storage: Storage::Bytes, doubts });
         let stake = self.cheapest(&layouts, 1.0).0.min(stake);
         let fitted =
-            &drawn[surveyed.len()..][..(drawn.len() - surveyed.len()).min(self.rows.len / 16)];
+            &drawn[surveyed.len()..][..(drawn.len() - surveyed.len()).min(self.rows.len / 28)];
         let affordable = |&count: &usize| {
             let fit_cost = (fitted.len() / 2 + 4 * count) * count * width;
             count * 3 <= width * 2 && count * 2 <= fitted.len() && fit_cost as f64 * 12.0 < stake
@@ -285,6 +297,7 @@ impl Job<'_> {
         self.len * (balls + visited * crowding * pair_cost(layout))
             + unstored / self.queries.min(256.0)
             + self.doubt_cost(layout)
+            + if self.outlook.radii.is_none() { NARROWING_COST } else { 0.0 }
     }
 
     fn tree_cost(&self, tree: &Tree, layout: &Layout) -> f64 {

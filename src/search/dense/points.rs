@@ -53,6 +53,10 @@ impl Points {
         self.lanes.resize(self.lanes.len().max(self.stride * count), Lanes::zeroed());
     }
 
+    pub fn truncated(self, count: usize) -> Self {
+        Self { count, lanes: self.lanes[..self.stride * count].to_vec(), ..self }
+    }
+
     pub fn joined(mut self, more: Self) -> Self {
         self.lanes.truncate(self.stride * self.count);
         self.lanes.extend_from_slice(&more.lanes);

@@ -20,15 +20,15 @@ impl Projection {
     /// Finds `count` axes by orthogonal iteration on a `sample` of at least as many points.
     pub fn fit(level: Level, mut sample: Points, count: usize) -> Self {
         shorten_outliers(level, &mut sample);
-        let (by_point, by_coordinate) =
-            (sample.to_tiles(level), transposed(&sample).to_tiles(level));
-        let mut axes = sample.clone();
-        axes.resize(count);
+        let (len, width) = (sample.count(), sample.width);
+        let by_coordinate = transposed(&sample).to_tiles(level);
+        let by_point = sample.to_tiles(level);
+        let mut axes = sample.truncated(count);
         let mut stretch = 0.0;
         for iteration in 0..=ITERATIONS {
             if iteration > 0 {
-                let loadings = multiply(level, &axes, &by_point, sample.count());
-                axes = multiply(level, &loadings, &by_coordinate, sample.width);
+                let loadings = multiply(level, &axes, &by_point, len);
+                axes = multiply(level, &loadings, &by_coordinate, width);
             }
             let exact = orthonormalize(level, &mut axes);
             if iteration == ITERATIONS {
@@ -42,9 +42,8 @@ impl Projection {
         self.axes.count()
     }
 
-    pub fn keep_leading(mut self, count: usize) -> Self {
-        self.axes.resize(count);
-        self
+    pub fn keep_leading(self, count: usize) -> Self {
+        Self { axes: self.axes.truncated(count), ..self }
     }
 
     pub fn apply<'a>(&self, tile: &[Column], out: &'a mut Estimates) -> &'a [Column] {

@@ -14,10 +14,11 @@ use super::tile::{Estimates, FloatQueries, GROUP, within};
 use super::view::{Queries, Tiler, View, consecutive};
 use super::{bytes, dense};
 use crate::pool;
-use crate::row_set::ones;
+use crate::row_set::{RowSet, ones};
 use crate::rows::Dense;
 use crate::search::{Collector, Search, Task};
 use crate::simd::{dispatch, prefetch, zeroed};
+use crate::space::Space;
 
 /// The estimates of this many queries stay in the first-level cache.
 const BATCH: usize = 8 * GROUP;
@@ -37,25 +38,21 @@ pub struct Sweep {
     len: usize,
     /// The stored tiles, one after another.
     tiles: Vec<Column>,
-    cells: Option<Cells>,
-}
-
-struct Cells {
-    rows: Vec<[u32; TILE]>,
-    /// For each 64 tiles, a tile of their balls: in bytes, with the radii in the errors, or in
-    /// floats, with the radii as a last column.
-    balls: Vec<Column>,
+    /// The rows of each tile, unless they are all in their own order.
+    rows: Option<Vec<[u32; TILE]>>,
+    /// With cells, for each 64 tiles, a tile of their balls: in bytes, with the radii in the
+    /// errors, or in floats, with the radii as a last column.
+    balls: Option<Vec<Column>>,
 }
 
 impl Sweep {
     pub fn scan(view: View, len: usize) -> Self {
-        Self { view, storage: Storage::Nothing, len, tiles: Vec::new(), cells: None }
+        Self { view, storage: Storage::Nothing, len, tiles: Vec::new(), rows: None, balls: None }
     }
 
     pub fn build(view: View, rows: &Dense, storage: Storage, pivots: Option<&Pivots>) -> Self {
         let arranged = pivots.map(|pivots| pivots.arrange(&view, rows, storage == Storage::Bytes));
-        let cells = arranged.map(|rows| Cells { rows, balls: Vec::new() });
-        let mut sweep = Self { storage, cells, ..Self::scan(view, rows.len) };
+        let sweep = Self { storage, rows: arranged, ..Self::scan(view, rows.len) };
         let (count, columns) = (sweep.tile_count(), sweep.stored_columns());
         let mut tiles = zeroed(count * columns);
         let mut free = &mut tiles[..];
@@ -64,17 +61,14 @@ impl Sweep {
             (group, stored)
         });
         let balls = pool::map(groups, |(group, stored)| sweep.fill(rows, group, stored)).concat();
-        if let Some(cells) = &mut sweep.cells {
-            cells.balls = balls;
-        }
-        Self { tiles, ..sweep }
+        Self { tiles, balls: pivots.map(|_| balls), ..sweep }
     }
 
     /// Stores a group of up to 64 tiles. Returns their balls, if there are cells.
     fn fill(&self, rows: &Dense, group: Range<usize>, stored: &mut [Column]) -> Vec<Column> {
         let (view, width, columns) = (&self.view, self.view.width(), self.stored_columns());
         let (mut tiler, mut center) = (Tiler::new(view), Points::new(width, 1));
-        let mut balls = vec![Column::zeroed(); if self.cells.is_some() { width + 1 } else { 0 }];
+        let mut balls = vec![Column::zeroed(); if self.rows.is_some() { width + 1 } else { 0 }];
         for (lane, at) in group.enumerate() {
             let (chosen, count) = self.rows_of(at);
             let (tile, slot) =
@@ -84,7 +78,7 @@ impl Sweep {
                 Storage::Floats => slot.copy_from_slice(tile),
                 Storage::Bytes => bytes::encode(view.lens.level, tile, slot),
             }
-            if self.cells.is_some() {
+            if self.rows.is_some() {
                 let radius = enclose(view, tile, count, &mut center);
                 for (column, &value) in
                     balls.iter_mut().zip(center.point(0).iter().chain([&radius]))
@@ -105,7 +99,7 @@ impl Sweep {
     }
 
     fn tile_count(&self) -> usize {
-        self.cells.as_ref().map_or(self.len.div_ceil(TILE), |cells| cells.rows.len())
+        self.rows.as_ref().map_or(self.len.div_ceil(TILE), Vec::len)
     }
 
     fn stored_columns(&self) -> usize {
@@ -122,10 +116,8 @@ impl Sweep {
 
     /// The rows of a tile, and how many of them are real.
     fn rows_of(&self, tile: usize) -> ([u32; TILE], usize) {
-        match &self.cells {
-            Some(Cells { rows, .. }) => {
-                (rows[tile], rows[tile].partition_point(|&row| row != NO_ROW))
-            }
+        match &self.rows {
+            Some(rows) => (rows[tile], rows[tile].partition_point(|&row| row != NO_ROW)),
             None => (consecutive(tile * TILE), TILE.min(self.len - tile * TILE)),
         }
     }
@@ -139,8 +131,9 @@ impl Search for Sweep {
         let (count, has_siblings) =
             (self.tile_count(), task.queries.len() / task.range.len() >= 4 * pool::threads());
         let worth_a_task = 20_000 / (self.view.width() * (task.range.len() + 16)) + 1;
-        let size = if has_siblings { count } else { pool::share(count, worth_a_task, count) };
-        let size = if self.cells.is_some() { size.next_multiple_of(TILE) } else { size };
+        let size =
+            if has_siblings { count.max(1) } else { pool::share(count, worth_a_task, count) };
+        let size = if self.balls.is_some() { size.next_multiple_of(TILE) } else { size };
         let everyone = Vec::from_iter(0..task.range.len() as u32);
         out.split(count.div_ceil(size), &|part, out| {
             let mut pass = Pass {
@@ -152,11 +145,35 @@ impl Search for Sweep {
                 estimates: Estimates::default(),
             };
             let tiles = part * size..count.min((part + 1) * size);
-            match &self.cells {
-                Some(cells) => pass.visit_cells(cells, tiles, &everyone),
+            match &self.balls {
+                Some(balls) => pass.visit_cells(balls, tiles, &everyone),
                 None => tiles.for_each(|tile| pass.visit(tile, &everyone)),
             }
+            pass.judge.finish();
         });
+    }
+
+    fn can_forget(&self) -> bool {
+        self.storage != Storage::Nothing && self.balls.is_none()
+    }
+
+    /// Moves the remaining points forward, in place.
+    fn forget(&mut self, _: Space, gone: &RowSet) {
+        let (columns, mut kept) = (self.stored_columns(), Vec::with_capacity(self.len + TILE));
+        for tile in 0..self.tile_count() {
+            let (rows, count) = self.rows_of(tile);
+            let lanes: Vec<usize> = (0..count).filter(|&lane| !gone.contains(rows[lane])).collect();
+            let values: &mut [[u32; TILE]] = bytemuck::cast_slice_mut(&mut self.tiles);
+            for column in 0..columns {
+                let source = values[tile * columns + column];
+                for (to, &lane) in (kept.len()..).zip(&lanes) {
+                    values[to / TILE * columns + column][to % TILE] = source[lane % TILE];
+                }
+            }
+            kept.extend(lanes.iter().map(|&lane| rows[lane]));
+        }
+        kept.resize(kept.len().next_multiple_of(TILE), NO_ROW);
+        self.rows = Some(kept.as_chunks().0.to_vec());
     }
 
     fn queries_per_task(&self, queries: usize) -> usize {
@@ -210,12 +227,12 @@ impl Pass<'_> {
         self.judge.resolve(&rows);
     }
 
-    fn visit_cells(&mut self, cells: &Cells, tiles: Range<usize>, everyone: &[u32]) {
+    fn visit_cells(&mut self, all_balls: &[Column], tiles: Range<usize>, everyone: &[u32]) {
         let (view, columns) =
-            (&self.sweep.view, cells.balls.len() / cells.rows.len().div_ceil(TILE));
+            (&self.sweep.view, all_balls.len() / self.sweep.tile_count().div_ceil(TILE));
         let mut visitors: [Vec<u32>; TILE] = std::array::from_fn(|_| Vec::new());
         for group in pool::ranges(tiles, TILE) {
-            let balls = &cells.balls[group.start / TILE * columns..][..columns];
+            let balls = &all_balls[group.start / TILE * columns..][..columns];
             let reaches = &self.judge.limits.reaches;
             for chosen in everyone.chunks(BATCH) {
                 let radii = if let Some(sketches) = &self.queries.bytes {

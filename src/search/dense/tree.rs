@@ -187,6 +187,7 @@ impl Search for Tree {
                 );
             }
         });
+        judge.finish();
     }
 
     fn queries_per_task(&self, queries: usize) -> usize {

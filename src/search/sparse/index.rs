@@ -6,15 +6,14 @@ use bytemuck::{Pod, Zeroable};
 
 use super::vocabulary::Vocabulary;
 use crate::metric::Metric;
+use crate::row_set::RowSet;
 use crate::rows::{Float, Sparse};
 use crate::search::overlap::weight;
-use crate::simd::zeroed;
+use crate::simd::{Level, zeroed};
 use crate::{pool, with_floats};
 
 /// A cosine of 1, in the fixed point of postings and partial sums.
 pub const ONE: f64 = 65_534.0;
-/// Partial sums round up for each term, and must fit in 32 bits.
-const LONGEST_ROW: usize = 1 << 26;
 
 /// One entry of a unit vector. Both numbers are magnitudes, rounded up.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -34,6 +33,7 @@ pub struct RowSize {
 
 pub struct Index {
     pub metric: Metric,
+    pub level: Level,
     pub vocabulary: Vocabulary,
     /// The term of each entry of the rows.
     pub terms: Vec<u32>,
@@ -47,11 +47,8 @@ pub struct Index {
 }
 
 impl Index {
-    pub fn new(metric: Metric, rows: &Sparse) -> Option<Self> {
-        let longest_row = (0..rows.count())
-            .map(|row| rows.span(row).len())
-            .max()
-            .filter(|&most| most <= LONGEST_ROW)?;
+    pub fn new(metric: Metric, level: Level, rows: &Sparse) -> Option<Self> {
+        let longest_row = (0..rows.count()).map(|row| rows.span(row).len()).max()?;
         let (vocabulary, terms, counts) = Vocabulary::new(rows);
         // Each start stands one place on, so that filling moves it into its own.
         let mut starts = vec![0; counts.len() + 2];
@@ -89,6 +86,7 @@ impl Index {
         });
         Some(Self {
             metric,
+            level,
             vocabulary,
             terms,
             starts,
@@ -98,6 +96,19 @@ impl Index {
             masses,
             longest_row,
         })
+    }
+
+    pub fn forget(&mut self, gone: &RowSet) {
+        let (mut start, mut kept) = (0, 0);
+        for end in &mut self.starts[1..] {
+            for at in std::mem::replace(&mut start, *end)..*end {
+                self.postings[kept] = self.postings[at];
+                kept += usize::from(!gone.contains(self.postings[kept].row));
+            }
+            *end = kept;
+        }
+        // A row without postings must not pass for one that shares no term.
+        self.lightest_first.retain(|&row| !gone.contains(row));
     }
 
     pub fn term_count(&self) -> usize {

@@ -20,10 +20,12 @@ use super::{Collector, Search, Task};
 use crate::metric::Metric;
 use crate::order::sample;
 use crate::pool;
+use crate::row_set::RowSet;
 use crate::rows::{Rows, Sparse};
+use crate::space::Space;
 
 /// The cuts to try, as shares of the cosine that a hit needs.
-const CUTS: [f64; 6] = [0.15, 0.3, 0.45, 0.6, 0.75, 0.9];
+const CUTS: [f64; 7] = [0.05, 0.15, 0.3, 0.45, 0.6, 0.75, 0.9];
 /// Building costs about as much as measuring this many queries against every row.
 const WORTH_AN_INDEX: usize = 4;
 
@@ -38,7 +40,7 @@ fn sparse<'a>(rows: &'a Rows) -> &'a Sparse {
 
 fn build(outlook: &Outlook) -> Option<Box<dyn Search>> {
     let rows = sparse(outlook.space.rows);
-    let index = Index::new(outlook.space.metric, rows)?;
+    let index = Index::new(outlook.space.metric, outlook.settings.simd, rows)?;
     let mut cut = 0.5;
     if let Some(radii) =
         outlook.radii.filter(|_| outlook.expected_queries >= 64 && rows.count() >= 4096)
@@ -74,5 +76,13 @@ impl Search for InvertedSearch {
                 .search(task, self.cut, out);
         }
         idle().push(scratch);
+    }
+
+    fn can_forget(&self) -> bool {
+        true
+    }
+
+    fn forget(&mut self, _: Space, gone: &RowSet) {
+        self.index.forget(gone);
     }
 }

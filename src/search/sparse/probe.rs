@@ -2,33 +2,37 @@
 
 use super::index::{Index, ONE, Posting, RowSize, unit_vector};
 use super::sparse;
+use crate::metric::Metric;
+use crate::row_set::ones;
 use crate::rows::{Float, Sparse};
 use crate::search::overlap::{Overlap, is_sufficient, weight};
 use crate::search::{Collector, Hit, Task};
-use crate::simd::prefetch;
+use crate::simd::{dispatch, prefetch};
 use crate::with_floats;
 
-/// A partial sum is of products of two fixed-point numbers, shifted down by 16 bits.
-const SUM_OF_ONE: f64 = ONE * ONE / 65_536.0;
+/// A partial sum is of products of two fixed-point numbers, shifted down by this and rounded up.
+const SHIFT: u32 = 22;
+const SUM_OF_ONE: f64 = ONE * ONE / (1 << SHIFT) as f64;
+/// Looking at one posting's row again costs as much as scanning the sums of this many rows.
+const ROWS_PER_POSTING: usize = 24;
 /// How many rows ahead of the one being checked are fetched.
 const AHEAD: usize = 8;
 
 pub struct Scratch {
-    /// Each row's partial sum, on top of `floor`; one under it marks a checked row. Raising the
-    /// floor past `ceiling` clears them all.
-    sums: Vec<u32>,
-    floor: u32,
-    ceiling: u32,
+    /// Each row's partial sum. They are all 0 between queries.
+    sums: Vec<[u16; 32]>,
     /// The query's weight for each term.
     weights: Vec<f64>,
     unit: Vec<(u32, Posting)>,
-    suspects: Vec<u32>,
+    /// Rows with their partial sums.
+    suspects: Vec<(u32, u16)>,
 }
 
 impl Scratch {
     pub fn new(index: &Index) -> Self {
-        let (sums, weights) = (vec![0; index.sizes.len()], vec![0.0; index.term_count()]);
-        Self { sums, floor: 0, ceiling: 0, weights, unit: Vec::new(), suspects: Vec::new() }
+        let (sums, weights) =
+            (vec![[0; 32]; index.sizes.len().div_ceil(32)], vec![0.0; index.term_count()]);
+        Self { sums, weights, unit: Vec::new(), suspects: Vec::new() }
     }
 }
 
@@ -63,10 +67,14 @@ impl<'a> Probe<'a> {
     pub fn cost(mut self, radius: f64, cut: f64) -> usize {
         let overlap = self.overlap(radius);
         let read = self.add_up(overlap, cut);
-        let checked =
-            self.scratch.suspects.iter().filter(|&&row| self.may_reach(overlap, row)).count();
+        let checked = self
+            .scratch
+            .suspects
+            .iter()
+            .filter(|&&suspect| self.may_reach(overlap, suspect))
+            .count();
         let mean_length = self.index.terms.len() / self.index.sizes.len();
-        read + 4 * self.scratch.suspects.len() + checked * (16 + mean_length * 3 / 4)
+        read + 8 * self.scratch.suspects.len() + checked * (40 + 2 * mean_length)
     }
 
     pub fn search(mut self, task: &Task, cut: f64, out: &mut dyn Collector) {
@@ -77,35 +85,50 @@ impl<'a> Probe<'a> {
             .map(|r| (self.overlap(r.inner), r.inner >= 0.0));
         self.add_up(outer, cut);
         let mut suspects = std::mem::take(&mut self.scratch.suspects);
+        // A light row can be near without sharing a term. Then every row that shares one is listed.
+        let has_light_rows =
+            self.index.lightest_first.first().is_some_and(|&row| self.needed(outer, row).0 <= 0.0);
         if radii.is_some() {
-            // Rows that drop out here keep their sums, which rule them out again below.
-            crate::row_set::keep(&mut suspects, |row| self.may_reach(outer, row));
-        } else if let Some(best) =
-            (0..suspects.len()).max_by_key(|&at| self.scratch.sums[suspects[at] as usize])
-        {
+            crate::row_set::keep(&mut suspects, |suspect| self.may_reach(outer, suspect));
+            suspects.iter().for_each(|&(row, _)| prefetch(&rows.starts[row as usize..][..1]));
+            suspects.iter().take(AHEAD).for_each(|&(row, _)| self.fetch(rows, row));
+        } else if let Some(best) = (0..suspects.len()).max_by_key(|&at| suspects[at].1) {
             suspects.swap(0, best);
         }
-        for (at, &row) in suspects.iter().enumerate() {
-            if let Some(&next) = suspects.get(at + AHEAD).filter(|_| radii.is_some()) {
-                let span = rows.span(next as usize);
-                prefetch(&self.index.terms[span.clone()]);
-                with_floats!(&rows.values, |values| prefetch(&values[span]));
-            }
-            if self.may_reach(outer, row) {
+        for (at, &(row, sum)) in suspects.iter().enumerate() {
+            if radii.is_some() || self.may_reach(outer, (row, sum)) {
                 self.check(task, row, self.dot(rows, row), &mut outer, inner, out);
             }
-            self.scratch.sums[row as usize] = self.scratch.floor - 1;
+            if let Some(&(next, _)) = suspects.get(at + AHEAD).filter(|_| radii.is_some()) {
+                self.fetch(rows, next);
+            }
+        }
+        if has_light_rows {
+            self.mark(&suspects, 1);
+            for &row in &self.index.lightest_first {
+                if self.needed(outer, row).0 > 0.0 {
+                    break;
+                } else if self.scratch.sums.as_flattened()[row as usize] == 0 {
+                    self.check(task, row, 0.0, &mut outer, inner, out);
+                }
+            }
+            self.mark(&suspects, 0);
         }
         self.scratch.suspects = suspects;
-        // A light row can be near without sharing a term. Then no posting was left unread.
-        for &row in &self.index.lightest_first {
-            if self.needed(outer, row).0 > 0.0 {
-                break;
-            }
-            if self.scratch.sums[row as usize] < self.scratch.floor - 1 {
-                self.check(task, row, 0.0, &mut outer, inner, out);
-            }
-        }
+    }
+
+    fn mark(&mut self, suspects: &[(u32, u16)], mark: u16) {
+        suspects
+            .iter()
+            .for_each(|&(row, _)| self.scratch.sums.as_flattened_mut()[row as usize] = mark);
+    }
+
+    #[inline(always)]
+    fn fetch(&self, rows: &Sparse, row: u32) {
+        let span = rows.span(row as usize);
+        prefetch(&self.index.sizes[row as usize..][..1]);
+        prefetch(&self.index.terms[span.clone()]);
+        with_floats!(&rows.values, |values| prefetch(&values[span]));
     }
 
     fn overlap(&self, radius: f64) -> Overlap {
@@ -114,7 +137,7 @@ impl<'a> Probe<'a> {
 
     #[inline(always)]
     fn needed(&self, overlap: Overlap, row: u32) -> (f64, f64) {
-        overlap.needed(self.size.mass + self.index.sizes[row as usize].mass, self.rounding)
+        overlap.needed(self.size.mass + self.mass(row), self.rounding)
     }
 
     /// Reads the postings down to the cut, and lists the rows whose sums may be enough.
@@ -122,61 +145,86 @@ impl<'a> Probe<'a> {
     fn add_up(&mut self, overlap: Overlap, cut: f64) -> usize {
         let least = overlap.least_cosine(self.size.mass, self.index.masses, self.rounding);
         self.unread = least * cut;
-        let Scratch { sums, floor, ceiling, unit, suspects, .. } = &mut *self.scratch;
-        let room: u64 = unit.iter().map(|(_, own)| u64::from(own.weight) + 1).sum::<u64>() + 4;
-        if u64::from(*ceiling) + room + (1 << 17) > u64::from(u32::MAX) {
-            sums.fill(0);
-            *ceiling = 0;
-        }
-        (*floor, *ceiling) =
-            (*ceiling + 2, ceiling.saturating_add(room.min(u32::MAX.into()) as u32));
-        let (floor, enough) =
-            (*floor, *floor + (((least - self.unread) * SUM_OF_ONE) as u32).max(1));
-        let (sums, mut read) = (&mut sums[..], 0);
-        suspects.clear();
-        for &(term, own) in unit.iter() {
+        let Scratch { sums, unit, suspects, .. } = &mut *self.scratch;
+        let enough = (((least - self.unread) * SUM_OF_ONE) as u16).max(1);
+        let to_read = |&(term, own): &(u32, Posting)| {
             let shortest = (self.unread * ONE * ONE / f64::from(own.tail)).min(65_535.0) as u16;
-            for posting in self.index.postings(term) {
-                if posting.tail <= shortest {
-                    break;
+            let postings = self.index.postings(term);
+            // Steps that the hardware can prefetch, over what is about to be read anyway.
+            let whole =
+                postings.chunks_exact(64).take_while(|chunk| chunk[63].tail > shortest).count()
+                    * 64;
+            let last = &postings[whole..postings.len().min(whole + 64)];
+            &postings[..whole + last.partition_point(|posting| posting.tail > shortest)]
+        };
+        unit.iter().for_each(|&(term, _)| {
+            prefetch(self.index.postings(term).get(..32).unwrap_or_default())
+        });
+        let lists: Vec<&[Posting]> = unit.iter().map(to_read).collect();
+        for (list, (_, own)) in lists.iter().zip(unit.iter()) {
+            add_products(sums.as_flattened_mut(), list, own.weight);
+        }
+        let read: usize = lists.iter().map(|list| list.len()).sum();
+        suspects.clear();
+        if read * ROWS_PER_POSTING > self.index.sizes.len() {
+            dispatch!(
+                self.index.level,
+                |_simd| for (first, chunk) in (0..).step_by(32).zip(sums) {
+                    let mut reached = 0u32;
+                    if chunk.iter().fold(false, |any, &sum| any | (sum >= enough)) {
+                        chunk
+                            .iter()
+                            .enumerate()
+                            .for_each(|(at, &sum)| reached |= u32::from(sum >= enough) << at);
+                        suspects
+                            .extend(ones(reached.into()).map(|at| (first + at as u32, chunk[at])));
+                    }
+                    *chunk = [0; 32];
                 }
-                let sum = &mut sums[posting.row as usize];
-                let before = floor.max(*sum);
-                *sum = before.saturating_add(
-                    ((u32::from(posting.weight) * u32::from(own.weight)) >> 16) + 1,
-                );
-                if enough.wrapping_sub(before).wrapping_sub(1) < *sum - before {
-                    suspects.push(posting.row);
+            );
+        } else {
+            for posting in lists.into_iter().flatten() {
+                let sum = std::mem::take(&mut sums.as_flattened_mut()[posting.row as usize]);
+                if sum >= enough {
+                    suspects.push((posting.row, sum));
                 }
-                read += 1;
             }
         }
         read
     }
 
     #[inline(always)]
-    fn may_reach(&self, overlap: Overlap, row: u32) -> bool {
-        let sum = self.scratch.sums[row as usize] - self.scratch.floor;
+    fn may_reach(&self, overlap: Overlap, (row, sum): (u32, u16)) -> bool {
         let cosine = f64::from(sum) * (1.0 / SUM_OF_ONE) + self.unread + 1e-6;
-        let lengths = (self.size.mass * self.index.sizes[row as usize].mass).sqrt();
+        let lengths = (self.size.mass * self.mass(row)).sqrt();
         cosine * lengths + 1e-150 >= self.needed(overlap, row).0
     }
 
+    /// Under cosine this saves a cache miss.
+    #[inline(always)]
+    fn mass(&self, row: u32) -> f64 {
+        if self.index.metric == Metric::Cosine { 1.0 } else { self.index.sizes[row as usize].mass }
+    }
+
     fn dot(&self, rows: &Sparse, row: u32) -> f64 {
-        let (span, metric, weights) =
-            (rows.span(row as usize), self.index.metric, &self.scratch.weights);
-        let product = |term: &u32, value: f64| weights[*term as usize] * weight(metric, value);
-        with_floats!(&rows.values, |values| {
-            let (terms, values) =
-                (self.index.terms[span.clone()].as_chunks::<2>(), values[span].as_chunks::<2>());
-            let mut sums =
-                [terms.1.iter().zip(values.1).map(|(t, v)| product(t, v.widen())).sum(), 0.0];
-            for (terms, values) in terms.0.iter().zip(values.0) {
-                sums[0] += product(&terms[0], values[0].widen());
-                sums[1] += product(&terms[1], values[1].widen());
+        #[inline(always)]
+        fn sum<T: Float>(metric: Metric, weights: &[f64], terms: &[u32], values: &[T]) -> f64 {
+            let product =
+                |at: usize| weights[terms[at] as usize] * weight(metric, values[at].widen());
+            let (len, mut sums) = (terms.len().min(values.len()), [0.0; 2]);
+            for pair in 0..len / 2 {
+                sums = [sums[0] + product(2 * pair), sums[1] + product(2 * pair + 1)];
             }
-            (sums[0] + sums[1]) * self.index.sizes[row as usize].scale
-        })
+            sums[0] + sums[1] + if len % 2 == 1 { product(len - 1) } else { 0.0 }
+        }
+        let (span, weights) = (rows.span(row as usize), &self.scratch.weights);
+        let terms = &self.index.terms[span.clone()];
+        let dot = with_floats!(&rows.values, |values| match self.index.metric {
+            Metric::Cosine | Metric::Euclidean =>
+                sum(Metric::Cosine, weights, terms, &values[span]),
+            other => sum(other, weights, terms, &values[span]),
+        });
+        dot * self.index.sizes[row as usize].scale
     }
 
     /// `inner` is given if a dot product can prove a hit, with whether any row can be inside it.
@@ -202,5 +250,14 @@ impl<'a> Probe<'a> {
         }
         task.measure(self.query, row, out);
         *outer = self.overlap(out.reach(self.query));
+    }
+}
+
+#[inline(never)]
+fn add_products(sums: &mut [u16], postings: &[Posting], weight: u16) {
+    for posting in postings {
+        let product = (u32::from(posting.weight) * u32::from(weight)) >> SHIFT;
+        let sum = &mut sums[posting.row as usize];
+        *sum = sum.saturating_add(product as u16 + 1);
     }
 }

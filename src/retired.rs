@@ -1,0 +1,83 @@
+//! Rows that a search need no longer look at.
+//!
+//! Distances are symmetric, so a center's own canopy already tells which later centers it is near.
+//! Once that is noted, the index can forget it. When most rows are centers, this saves nearly half
+//! of all comparisons. Under `members="remaining"`, every row that has left can be forgotten.
+
+use crate::row_set::RowSet;
+use crate::search::Hit;
+
+/// Every center saves as much, so only those that need few notes retire.
+const MOST_NOTES_FOR_A_CENTER: usize = 16;
+/// Forgetting costs up to about this many queries.
+const COST_OF_FORGETTING: f64 = 1500.0;
+const NO_NOTE: u32 = 0;
+
+pub struct Retired {
+    rows: RowSet,
+    len: usize,
+    count: usize,
+    /// How many of them the index still holds.
+    fresh: usize,
+    /// For each candidate, the latest note about it, counted from 1.
+    latest: Vec<u32>,
+    /// A retired center that is near some candidate, and the note before about that candidate.
+    notes: Vec<[u32; 2]>,
+    most_notes: usize,
+}
+
+impl Retired {
+    pub fn new(len: usize, most_notes: usize) -> Self {
+        let (rows, most_notes) = (RowSet::empty(len), most_notes.min(u32::MAX as usize));
+        Self { rows, len, count: 0, fresh: 0, latest: Vec::new(), notes: Vec::new(), most_notes }
+    }
+
+    /// Retires rows that can join no later canopy.
+    pub fn add(&mut self, rows: &[u32]) {
+        rows.iter().for_each(|&row| _ = self.rows.insert(row));
+        self.count += rows.len();
+        self.fresh += rows.len();
+    }
+
+    /// Retires a center, if there is room to note it for each candidate in its canopy.
+    pub fn add_center(&mut self, center: u32, members: &[u32], is_candidate: impl Fn(u32) -> bool) {
+        if members.len() > 8 * MOST_NOTES_FOR_A_CENTER {
+            return;
+        }
+        let candidates = || members.iter().filter(|&&row| is_candidate(row));
+        if candidates().count() <= MOST_NOTES_FOR_A_CENTER.min(self.most_notes - self.notes.len()) {
+            self.latest.resize(self.len, NO_NOTE);
+            for &row in candidates() {
+                self.notes.push([center, self.latest[row as usize]]);
+                self.latest[row as usize] = self.notes.len() as u32;
+            }
+            self.add(&[center]);
+        }
+    }
+
+    /// The retired rows, if it now pays to have the index forget them.
+    pub fn due(&mut self, queries_to_come: usize, at_once: bool) -> Option<&RowSet> {
+        let share = self.fresh as f64 / (self.len - self.count + self.fresh) as f64;
+        let pays = share > 0.08 && share * queries_to_come as f64 > COST_OF_FORGETTING;
+        (pays || at_once && self.fresh > 0).then(|| {
+            self.fresh = 0;
+            &self.rows
+        })
+    }
+
+    /// Adds the retired centers near `center` to its ascending `hits`, unless they are there.
+    pub fn complete(&self, center: u32, hits: &mut Vec<Hit>) {
+        let (found, mut note) =
+            (hits.len(), self.latest.get(center as usize).copied().unwrap_or(NO_NOTE));
+        while note != NO_NOTE {
+            let [row, before] = self.notes[note as usize - 1];
+            if hits[..found].binary_search_by_key(&row, |hit| hit.row()).is_err() {
+                hits.push(Hit::new(row, false));
+            }
+            note = before;
+        }
+        if hits.len() > found {
+            hits.sort_by_key(|hit| hit.row());
+        }
+    }
+}
