@@ -191,7 +191,7 @@ def sparse_matmul(x: Any, t1: float, t2: float, order: np.ndarray) -> Run:
 
 
 def sparse_product(x: Any, t1: float, t2: float, order: np.ndarray, metric: str) -> Run:
-    """Euclidean or jaccard from SciPy's sparse product, for radii at which near rows share a term."""
+    """From SciPy's sparse product, for radii at which near rows share a term."""
     x = (x != 0).astype(np.float32) if metric == "jaccard" else x.astype(np.float64)
     mass, postings, pool = np.ravel(x.multiply(x).sum(1)), x.T.tocsr(), ThreadPoolExecutor(THREADS)
     least = (1 - t1) * mass if metric == "jaccard" else (mass + mass.min() - t1 * t1) / 2

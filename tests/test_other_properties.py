@@ -1,4 +1,4 @@
-"""Sparse rows, bits, sets, strings, callables and two metrics equal the oracle with no tolerance."""
+"""Sparse rows, bits, sets, strings, callables and two metrics equal the oracle exactly."""
 
 import numpy as np
 import oracle

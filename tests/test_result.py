@@ -89,6 +89,12 @@ def test_it_is_compact(t1, t2):
     assert nbytes <= bits / 8 + 32 * len(result) + 4 * result.n_rows
 
 
+@pytest.mark.parametrize("rows", [0, 1, 40])
+def test_even_a_tiny_pickle_is_no_larger_than_nbytes(rows):
+    result = canopies.cluster(X[:rows], 3, 2, metric="manhattan", seed=2**63)
+    assert len(pickle.dumps(result)) <= result.nbytes
+
+
 def test_a_result_and_a_finished_stream_let_go_of_the_data():
     x = X.copy()
     alive, kept, stream = weakref.ref(x), canopies.cluster(x, 3, 2), canopies.stream(x, 3, 2)

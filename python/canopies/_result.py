@@ -53,10 +53,8 @@ class Canopies(Sequence[Canopy]):
     @property
     def nbytes(self) -> int:
         """The memory held. It grows by the arrays and the index that are made on first use."""
-        held = (self, vars(self), self._memberships)
         arrays = [value for value in vars(self).values() if isinstance(value, np.ndarray)]
-        extra = sum(map(sys.getsizeof, held)) + sum(array.nbytes for array in arrays)
-        return self._memberships.nbytes + extra
+        return self._memberships.nbytes + sys.getsizeof(self) + sum(a.nbytes for a in arrays)
 
     @cached_property
     def center_indices(self) -> Indices:

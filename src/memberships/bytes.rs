@@ -39,15 +39,23 @@ impl Memberships {
         let centers = read(&mut bytes, count.try_into().ok()?)?;
         let sizes: Vec<u32> = read(&mut bytes, centers.len())?;
         let labels = read(&mut bytes, rows)?;
-        let (mut starts, mut words, mut total) = (Vec::with_capacity(sizes.len()), 0, 0);
-        for &size in &sizes {
-            starts.push([words, total]);
-            words += Code::new(size as usize, rows).words();
-            total += size as usize;
+        let (starts, words) = offsets(&sizes, |size| Code::new(size, rows).words());
+        let (mut distance_starts, total) = offsets(&sizes, |size| size);
+        if with_distances == 0 {
+            distance_starts = Vec::new();
         }
         let words = read(&mut bytes, words)?;
         let distances = if with_distances == 1 { Some(read(&mut bytes, total)?) } else { None };
-        bytes.is_empty().then_some(Self { centers, sizes, starts, words, distances, labels, total })
+        bytes.is_empty().then_some(Self {
+            centers,
+            sizes,
+            starts,
+            words,
+            distances,
+            distance_starts,
+            labels,
+            total,
+        })
     }
 
     fn is_consistent(&self) -> bool {
@@ -69,6 +77,17 @@ impl Memberships {
         }
         core_rows == self.labels.len() && self.distances.iter().flatten().all(|&d| d >= 0.0)
     }
+}
+
+/// Where each canopy starts, and where the last ends, if each takes `room(size)`.
+fn offsets(sizes: &[u32], room: impl Fn(usize) -> usize) -> (Vec<usize>, usize) {
+    let mut end = 0;
+    let start = |&size: &u32| {
+        let start = end;
+        end += room(size as usize);
+        start
+    };
+    (sizes.iter().map(start).collect(), end)
 }
 
 fn read<T: Pod>(bytes: &mut &[u8], count: usize) -> Option<Vec<T>> {

@@ -19,10 +19,12 @@ use crate::run::Canopy;
 pub struct Memberships {
     centers: Vec<u32>,
     sizes: Vec<u32>,
-    /// Where each canopy starts in `words`, and in `distances`.
-    starts: Vec<[usize; 2]>,
+    /// Where each canopy starts in `words`.
+    starts: Vec<usize>,
     words: Vec<u64>,
     distances: Option<Vec<f64>>,
+    /// Where each canopy starts in `distances`, if there are any.
+    distance_starts: Vec<usize>,
     /// For each row, the canopy whose core holds it.
     labels: Vec<u32>,
     total: usize,
@@ -51,13 +53,13 @@ impl Memberships {
         size_of::<Self>()
             + 4 * (self.centers.capacity() + self.sizes.capacity() + self.labels.capacity())
             + 8 * (self.words.capacity() + distances)
-            + size_of::<[usize; 2]>() * self.starts.capacity()
+            + size_of::<usize>() * (self.starts.capacity() + self.distance_starts.capacity())
     }
 
     /// Appends a canopy's members to `rows`, ascending.
     pub fn members_into(&self, canopy: usize, rows: &mut Vec<u32>) {
         let code = Code::new(self.sizes[canopy] as usize, self.labels.len());
-        code.decode(&self.words[self.starts[canopy][0]..][..code.words()], rows);
+        code.decode(&self.words[self.starts[canopy]..][..code.words()], rows);
     }
 
     pub fn canopy(&self, canopy: usize) -> Canopy {
@@ -65,8 +67,8 @@ impl Memberships {
         self.members_into(canopy, &mut members);
         let mut core = members.clone();
         crate::row_set::keep(&mut core, |row| self.labels[row as usize] as usize == canopy);
-        let span = self.starts[canopy][1]..self.starts[canopy][1] + members.len();
-        let distances = self.distances.as_ref().map(|all| all[span].to_vec());
+        let own = |all: &Vec<f64>| all[self.distance_starts[canopy]..][..members.len()].to_vec();
+        let distances = self.distances.as_ref().map(own);
         Canopy { center: self.centers[canopy], rows: Group { members, core, distances } }
     }
 
@@ -102,10 +104,11 @@ impl Builder {
         for canopy in &canopies {
             done.centers.push(canopy.center);
             done.sizes.push(canopy.rows.members.len() as u32);
-            done.starts.push([end, done.total]);
+            done.starts.push(end);
             end += code(canopy).words();
             done.total += canopy.rows.members.len();
             if let Some((all, new)) = done.distances.as_mut().zip(canopy.rows.distances.as_ref()) {
+                done.distance_starts.push(all.len());
                 reserve(all, new.len());
                 all.extend_from_slice(new);
             }
@@ -133,6 +136,7 @@ impl Builder {
         done.centers.shrink_to_fit();
         done.sizes.shrink_to_fit();
         done.starts.shrink_to_fit();
+        done.distance_starts.shrink_to_fit();
         done.words.shrink_to_fit();
         done.distances.iter_mut().for_each(Vec::shrink_to_fit);
         done

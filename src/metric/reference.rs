@@ -7,7 +7,7 @@ use crate::with_chars;
 
 pub const EARTH_RADIUS_KM: f64 = 6371.0088;
 
-#[inline]
+#[inline(always)]
 pub fn dense<A: Float, B: Float>(metric: Metric, a: &[A], b: &[B]) -> f64 {
     if metric == Metric::HaversineKm {
         return haversine_km([a[0].into(), a[1].into()], [b[0].into(), b[1].into()]);
@@ -39,7 +39,7 @@ pub fn sparse<A: Float, B: Float>(
     numeric(metric, width, merged)
 }
 
-#[inline]
+#[inline(always)]
 fn numeric(metric: Metric, width: usize, pairs: impl Iterator<Item = (f64, f64)>) -> f64 {
     match metric {
         Metric::Euclidean => pairs.fold(0.0, |sum, (a, b)| sum + (a - b) * (a - b)).sqrt(),

@@ -39,7 +39,7 @@ impl PyShare {
         n_rows: usize,
         options: Options,
     ) -> PyResult<Self> {
-        let shuffle = match options.order(py, n_rows)? {
+        let shuffle = match options.order(py, n_rows, 1)? {
             Order::Random(shuffle) => Some(shuffle),
             _ => None,
         };

@@ -40,11 +40,7 @@ impl Options<'_> {
         Rules { radii, members, distances: self.distances, two_metrics }
     }
 
-    pub fn order(&self, py: Python, len: usize) -> PyResult<Order> {
-        self.order_on(py, len, 1)
-    }
-
-    pub fn order_on(&self, py: Python, len: usize, threads: usize) -> PyResult<Order> {
+    pub fn order(&self, py: Python, len: usize, threads: usize) -> PyResult<Order> {
         Ok(match (&self.permutation, self.seed) {
             (Some(rows), _) => {
                 let rows = rows.as_slice()?;
@@ -139,7 +135,7 @@ impl Stream {
         let (rows, rules) = (space.get().len, options.rules(tight.is_some()));
         let run = Run::new(
             rows,
-            options.order_on(py, rows, space.get().threads)?,
+            options.order(py, rows, space.get().threads)?,
             rules,
             Settings::from_env()?,
         );

@@ -71,7 +71,7 @@ impl Planner for Once {
 fn planner_for(space: Space, settings: Settings) -> Option<Box<dyn Planner>> {
     match space.rows {
         _ if settings.search == Some(Forced::Pairwise) => None,
-        Rows::Dense(rows) => dense::planner(space.metric, rows, settings.simd),
+        Rows::Dense(rows) => dense::planner(space.metric, rows, settings),
         _ if settings.search == Some(Forced::Scan) => None,
         Rows::Sparse(_) => sparse::planner(space.metric),
         Rows::Bits(_) => Some(bits::planner()),

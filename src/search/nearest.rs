@@ -50,7 +50,11 @@ impl Collector for Nearest<'_> {
     fn offer(&mut self, query: usize, row: u32, distance: f64) {
         let (new, span) = (Neighbor { distance, row }, self.span(query));
         let best = &mut self.best[span];
-        if new < best[best.len() - 1] {
+        if let [only] = best {
+            if new < *only {
+                *only = new;
+            }
+        } else if new < best[best.len() - 1] {
             let at = best.partition_point(|&old| old < new);
             best[at..].rotate_right(1);
             best[at] = new;

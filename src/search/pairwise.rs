@@ -1,7 +1,12 @@
 //! The search that measures every pair. It suits any data, and is the slowest.
 
+use std::hint::select_unpredictable;
+use std::ops::Range;
+
 use super::{Collector, Search, Task};
-use crate::pool;
+use crate::metric::reference;
+use crate::rows::{Float, Rows};
+use crate::{pool, with_floats};
 
 pub struct Pairwise;
 
@@ -11,8 +16,14 @@ impl Search for Pairwise {
         let size = if task.range.len() > 1 { len.max(1) } else { pool::share(len, 1024, len) };
         let parts: Vec<_> = pool::ranges(0..len, size).collect();
         out.split(parts.len(), &|part, out| {
+            let rows = parts[part].clone();
+            if let (Rows::Dense(a), Rows::Dense(b)) = (task.queries, task.space.rows) {
+                return with_floats!(&a.values, |x| with_floats!(&b.values, |y| {
+                    measure_dense(task, x, y, b.width, rows, out);
+                }));
+            }
             for query in task.range.clone() {
-                for row in parts[part].clone() {
+                for row in rows.clone() {
                     pool::checkpoint();
                     task.measure(query, row as u32, out);
                 }
@@ -20,7 +31,41 @@ impl Search for Pairwise {
         });
     }
 
+    fn queries_per_task(&self, queries: usize) -> usize {
+        pool::share(queries, 1, 4096)
+    }
+
     fn block_size(&self) -> usize {
         64
+    }
+}
+
+/// With a few short rows this beats any filter, provided that little else happens for each pair.
+fn measure_dense<A: Float, B: Float>(
+    task: &Task,
+    queries: &[A],
+    values: &[B],
+    width: usize,
+    rows: Range<usize>,
+    out: &mut dyn Collector,
+) {
+    let wants_one = out.wants_only_the_nearest();
+    for some in pool::ranges(rows, (1 << 12) / width + 1) {
+        pool::checkpoint();
+        let cells = &values[some.start * width..some.end * width];
+        for query in task.range.clone() {
+            let (own, mut best) = (&queries[query * width..][..width], (f64::INFINITY, some.start));
+            for (row, other) in some.clone().zip(cells.chunks_exact(width)) {
+                let distance = reference::dense(task.space.metric, own, other);
+                if wants_one {
+                    best = select_unpredictable(distance < best.0, (distance, row), best);
+                } else {
+                    out.offer(query, row as u32, distance);
+                }
+            }
+            if wants_one {
+                out.offer(query, best.1 as u32, best.0);
+            }
+        }
     }
 }

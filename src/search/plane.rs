@@ -17,6 +17,11 @@ impl Plane {
     pub const NONE: Self = Self([0; WORDS]);
     pub const ALL: Self = Self([u64::MAX; WORDS]);
 
+    #[inline(always)]
+    pub fn filled(bit: bool) -> Self {
+        Self([u64::from(bit).wrapping_neg(); WORDS])
+    }
+
     pub fn of(lanes: std::ops::Range<usize>) -> Self {
         let mut plane = Self::NONE;
         lanes.for_each(|lane| plane.set(lane));

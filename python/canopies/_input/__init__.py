@@ -59,7 +59,7 @@ def as_spaces(
 
 
 def as_strings(data: Any, name: str) -> list[Any]:
-    """The cells of a sequence, a column or a one-column table. The core checks that they are str."""
+    """The cells of a sequence, a column or a one-column table. The core checks their type."""
     check_container(data, name)
     shape = getattr(data, "shape", ())
     if len(shape) == 2 and shape[1] == 1 and not sparse.is_sparse(data):

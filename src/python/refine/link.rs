@@ -27,8 +27,7 @@ impl PyLink {
         batch_size: usize,
     ) -> PyResult<Self> {
         let (len, radii) = (left.get().len, options.rules(false).radii);
-        let order =
-            Some(options.order_on(py, len, left.get().threads)?).filter(|_| radii.inner > 0.0);
+        let order = Some(options.order(py, len, left.get().threads)?).filter(|_| radii.inner > 0.0);
         let link = Link::new(len, radii, order, batch_size, Settings::from_env()?);
         Ok(Self { live: Turns::new(Some((link, [left, right]))) })
     }

@@ -184,7 +184,7 @@ fn add_columns(planes: &[Plane], columns: &[Eight], counter: &mut [Plane]) {
 fn at_least(counter: &[Plane], threshold: u32) -> Plane {
     let mut enough = Plane::ALL;
     for (bit, &plane) in counter.iter().enumerate() {
-        let optional = Plane([u64::from(threshold >> bit & 1).wrapping_sub(1); _]);
+        let optional = Plane::filled(threshold >> bit & 1 == 0);
         enough = (enough & plane) | (optional & (enough | plane));
     }
     enough

@@ -15,8 +15,8 @@ use crate::order::sample;
 use crate::rows::{Dense, Floats};
 use crate::search::choose::{Outlook, Planner};
 use crate::search::{Radii, Search};
-use crate::settings::Forced;
-use crate::simd::{LANES, Level};
+use crate::settings::{Forced, Settings};
+use crate::simd::LANES;
 
 /// Past this many columns float32 sums have no useful error bound.
 const WIDEST: usize = 1 << 20;
@@ -26,12 +26,17 @@ const NARROWING_COST: f64 = 500.0;
 const SURVEYED_ROWS: usize = 17 * TILE;
 const FITTED_ROWS: usize = 4096;
 
-pub fn planner(metric: Metric, rows: &Dense, level: Level) -> Option<Box<dyn Planner>> {
+pub fn planner(metric: Metric, rows: &Dense, settings: Settings) -> Option<Box<dyn Planner>> {
     // Python hands dense jaccard rows over as bits.
     if metric == Metric::Jaccard || rows.width > WIDEST {
         return None;
     }
-    let lens = Lens::new(metric, rows, level);
+    // Preparing a query would cost more than measuring it against so few rows.
+    let pair_cost = if metric == Metric::HaversineKm { 200 } else { 6 + rows.width };
+    if rows.len * pair_cost < 250 + 3 * rows.width && settings.search.is_none() {
+        return None;
+    }
+    let lens = Lens::new(metric, rows, settings.simd);
     Some(Box::new(DensePlanner { lens, query_cost: None, replan_at: 0 }))
 }
 

@@ -5,7 +5,9 @@
 //! string can use are filled (Ukkonen, 1985), and a block is left as soon as all its strings are
 //! too far. Characters are compared by six bits alone, so the result is a lower bound.
 
-use std::ops::Range;
+mod table;
+
+use table::Table;
 
 use super::choose::{Once, Outlook, Planner};
 use super::plane::{PLANE_ROWS, Plane};
@@ -19,8 +21,6 @@ use crate::{pool, with_chars};
 
 /// Building costs about as much as measuring this many queries against every row.
 const WORTH_AN_INDEX: usize = 2;
-/// With fewer strings of one length, it is quicker to measure each.
-const FEWEST_FOR_PLANES: usize = 6;
 
 /// A character sets one plane for its low three bits, and one for the next three.
 type Position = [Plane; 16];
@@ -43,7 +43,7 @@ fn classes(string: Str) -> Vec<u8> {
 /// The strings of one length in a block.
 struct Group {
     len: usize,
-    lanes: Range<usize>,
+    count: usize,
     mask: Plane,
 }
 
@@ -88,32 +88,33 @@ impl Strings {
     }
 
     fn pass(&self, task: &Task, wanted: &[Wanted], out: &mut dyn Collector) {
-        let (rows, queries, mut above) = (text(task.space.rows), text(task.queries), Vec::new());
+        let (rows, queries, mut table) =
+            (text(task.space.rows), text(task.queries), Table::default());
         let widest = wanted.iter().map(|each| each.most).max().unwrap_or(0);
-        for (block, group) in self
-            .blocks
-            .iter()
-            .flat_map(|block| block.groups.iter().map(move |group| (block, group)))
-        {
-            let first = wanted.partition_point(|each| each.classes.len() + widest < group.len);
-            let near =
-                wanted[first..].iter().take_while(|each| each.classes.len() <= group.len + widest);
-            for each in near.filter(|each| each.classes.len().abs_diff(group.len) <= each.most) {
-                pool::checkpoint();
-                let mut left = group.mask;
-                if group.lanes.len() >= FEWEST_FOR_PLANES {
-                    left = dispatch!(self.level, |_simd| block.filter(
-                        group,
-                        &each.classes,
-                        each.most,
-                        &mut above
-                    ));
-                    if left.is_empty() {
-                        continue;
-                    }
+        for block in &self.blocks {
+            pool::checkpoint();
+            let (shortest, longest) =
+                (block.groups[0].len, block.groups[block.groups.len() - 1].len);
+            let first = wanted.partition_point(|each| each.classes.len() + widest < shortest);
+            for each in
+                wanted[first..].iter().take_while(|each| each.classes.len() <= longest + widest)
+            {
+                let (len, most) = (each.classes.len(), each.most);
+                let groups =
+                    &block.groups[block.groups.partition_point(|group| group.len + most < len)..];
+                let groups = &groups[..groups.partition_point(|group| group.len <= len + most)];
+                let left = dispatch!(self.level, |_simd| table.filter(
+                    &block.positions,
+                    groups,
+                    &each.classes,
+                    most
+                ));
+                if left.is_empty() {
+                    continue;
                 }
                 for row in left.lanes().map(|lane| block.rows[lane]) {
-                    let most = each.most.min(out.reach(each.query) as usize);
+                    pool::checkpoint();
+                    let most = most.min(out.reach(each.query) as usize);
                     let edits =
                         levenshtein_up_to(queries.row(each.query), rows.row(row as usize), most);
                     if let Some(edits) = edits.filter(|&edits| edits >= each.fewest) {
@@ -143,7 +144,7 @@ impl Search for Strings {
         // A nearest search looks in widening rings, since a narrow one is much cheaper.
         while !wanted.is_empty() {
             for each in &mut wanted {
-                let ring = if out.radii().is_some() { usize::MAX } else { each.fewest * 3 / 2 + 1 };
+                let ring = if out.radii().is_some() { usize::MAX } else { each.fewest * 5 / 4 + 1 };
                 each.most = ring.min(limit(each, out));
             }
             self.pass(task, &wanted, out);
@@ -178,9 +179,12 @@ impl Block {
         let (mut groups, mut start) = (Vec::new(), 0);
         let lengths: Vec<_> = rows.iter().map(|&row| text.row(row as usize).count()).collect();
         for same in lengths.chunk_by(usize::eq) {
-            let lanes = start..start + same.len();
-            start = lanes.end;
-            groups.push(Group { len: same[0], mask: Plane::of(lanes.clone()), lanes });
+            groups.push(Group {
+                len: same[0],
+                count: same.len(),
+                mask: Plane::of(start..start + same.len()),
+            });
+            start += same.len();
         }
         let total: usize = lengths.iter().sum();
         let stored = groups[groups.len() - 1].len.min(total / PLANE_ROWS + 64);
@@ -194,66 +198,5 @@ impl Block {
             });
         }
         Self { rows: rows.to_vec(), groups, positions }
-    }
-
-    /// The strings of `group` that may be within `most` edits of `query`.
-    ///
-    /// The table has a line for each character of the query, and holds differences between
-    /// neighbouring cells, as a plane of +1 and a plane of -1. Values never fall along a diagonal,
-    /// so a string is too far once the diagonal that ends in the last cell has risen too often.
-    #[inline(always)]
-    fn filter(
-        &self,
-        group: &Group,
-        query: &[u8],
-        most: usize,
-        above: &mut Vec<[Plane; 2]>,
-    ) -> Plane {
-        let last_diagonal = group.len as isize - query.len() as isize;
-        let spare = most - last_diagonal.unsigned_abs();
-        let first_diagonal = last_diagonal.min(0) - (spare / 2) as isize;
-        let band = last_diagonal.unsigned_abs() + spare / 2 * 2 + 1;
-        let watched = (last_diagonal - first_diagonal) as usize;
-        // For each diagonal, the horizontal difference on the line before.
-        above.clear();
-        above.resize(band + 1, [Plane::ALL, Plane::NONE]);
-        // It overflows at the rise after `spare`.
-        let mut rises = [Plane::NONE; 3];
-        let mut wide_rises = Vec::new();
-        let counter = if spare < 8 {
-            &mut rises[..]
-        } else {
-            wide_rises.resize(spare.ilog2() as usize + 1, Plane::NONE);
-            &mut wide_rises[..]
-        };
-        for (bit, plane) in counter.iter_mut().enumerate() {
-            *plane = Plane([((spare >> bit & 1) as u64).wrapping_sub(1); _]);
-        }
-        let (mut alive, stored) =
-            (group.mask, &self.positions[..group.len.min(self.positions.len())]);
-        for (line, &class) in query.iter().enumerate() {
-            let first = line as isize + first_diagonal;
-            let skipped = (-first).max(0) as usize;
-            let end = ((stored.len() as isize - first).max(0) as usize).min(band);
-            if end <= watched {
-                break;
-            }
-            let (mut plus, mut minus) = (Plane::ALL, Plane::NONE);
-            let (low, high) = (usize::from(class) % 8, 8 + usize::from(class) / 8 % 8);
-            let above = &mut above[..=end];
-            for (slot, position) in (skipped..end).zip(&stored[first.max(0) as usize..]) {
-                let [above_plus, above_minus] = above[slot + 1];
-                let level = (position[low] & position[high]) | minus | above_minus;
-                above[slot] = [minus | !(level | plus), level & plus];
-                (plus, minus) = (above_minus | !(level | above_plus), level & above_plus);
-                if slot == watched {
-                    alive = alive & !(!level).add_to(counter);
-                }
-            }
-            if line >= spare && alive.is_empty() {
-                break;
-            }
-        }
-        alive
     }
 }

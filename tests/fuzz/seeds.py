@@ -1,0 +1,21 @@
+"""Write valid inputs for a fuzz target to start from: seeds.py loader|floats FOLDER"""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+
+import canopies
+
+target, folder = sys.argv[1:]
+rng = np.random.default_rng(0)
+for number in range(300):
+    x = np.round(rng.normal(size=rng.integers(1, 300)) * 3, rng.integers(3))
+    if target == "loader":
+        result = canopies.cluster(x[: 1 + number % 40], 4, 2, distances=number % 2 == 0)
+        seed = result._memberships.to_bytes()
+    else:
+        choices = rng.integers(256, size=7, dtype=np.uint8)
+        x = x * 10.0 ** rng.choice([0, 0, -40, -20, 20, 30]) + rng.choice([0, 0, 1e7])
+        seed = choices.tobytes() + x.astype("f4" if choices[6] % 2 else "f8").tobytes()
+    Path(folder, f"seed-{number}").write_bytes(seed)
