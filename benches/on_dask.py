@@ -20,7 +20,7 @@ import canopies.distributed
 
 # Rows, columns, clusters and latent dimensions; t1 and t2.
 JOBS = {
-    "wide": ((2_200_000, 128, 500, 32), 8.5, 7.5),
+    "wide": ((3_000_000, 128, 500, 32), 8.3, 7.3),
     "plane": ((130_000_000, 2, 300, 2), 0.016, 0.008),
 }
 
