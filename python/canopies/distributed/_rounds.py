@@ -34,6 +34,8 @@ LARGEST_BLOCK_BYTES = 2**25
 BLOCKS_PER_THREAD = 8
 # Centers thin out as a run goes on, so an index is planned for at most this many times those found.
 FARTHEST_GUESS = 256
+# This many pay for any index, and a guess that kept rising would have it built again.
+LARGEST_GUESS = 2**18
 
 
 class Round(NamedTuple):
@@ -67,7 +69,7 @@ def rounds(partitions: Partitions, job: Job, driver_threads: int) -> Iterator[Ro
         won = _core.settle(as_space(block, job.metric, driver_threads), job.options)
         n_centers += len(won)
         beyond = int(left.sum()) - len(indices)
-        to_come = min(beyond * len(won) // len(indices), FARTHEST_GUESS * n_centers)
+        to_come = min(beyond * len(won) // len(indices), FARTHEST_GUESS * n_centers, LARGEST_GUESS)
         winners = Winners(indices[won], block[won], to_come)
         sent = [scheduler.broadcast(winners)] * len(handles)
         states = scheduler.map(apply_centers, handles, states, sent, homes=homes)
