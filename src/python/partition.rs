@@ -21,6 +21,7 @@ use spans::Spans;
 
 /// The fields of a [`Found`].
 type FoundArrays<Array> = (Array, Array, Array);
+type Uint32s<'py> = Bound<'py, PyArray1<u32>>;
 
 /// The rows of `space`, which are the ranges `spans` in a run over `n_rows`.
 #[pyclass(frozen, name = "Share", module = "canopies._core")]
@@ -68,7 +69,7 @@ impl PyShare {
         centers: PyReadonlyArray1<'py, i64>,
         queries: &PySpace,
         centers_to_come: usize,
-    ) -> PyResult<(Bound<'py, PyBytes>, FoundArrays<Bound<'py, PyArray1<u32>>>)> {
+    ) -> PyResult<(Bound<'py, PyBytes>, FoundArrays<Uint32s<'py>>)> {
         let (py, centers) = (centers.py(), row_numbers(&centers, MAX_ROWS)?);
         let (taken, found) = self.space.get().compute_with(py, queries, |space, queries| {
             self.share.apply(space, taken, (&centers, queries), centers_to_come)
