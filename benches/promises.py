@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import operator
 import sys
 from collections.abc import Callable
 from functools import partial
@@ -84,12 +85,8 @@ def threads() -> None:
         print(f"{name}: two threads are {one / two:.2f}x one", flush=True)
 
 
-def callable_overhead() -> None:
-    def distance(a: float, b: float) -> float:
-        return abs(a - b)
-
-    rows = np.random.default_rng(0).random(5000).tolist()
-    run, result = best_time(lambda: canopies.cluster(rows, 0.01, 0.005, metric=distance), 1)
+def _overhead(distance: Callable[[Any, Any], float], rows: list[Any], t1: float) -> str:
+    run, result = best_time(lambda: canopies.cluster(rows, t1, t1 / 2, metric=distance), 1)
 
     def calls_alone() -> None:
         for center in result.center_indices.tolist():
@@ -97,7 +94,14 @@ def callable_overhead() -> None:
             for b in rows:
                 distance(a, b)
 
-    print(f"a run with a callable costs {run / best_time(calls_alone, 1)[0]:.2f}x its calls")
+    calls = best_time(calls_alone, 1)[0]
+    return f"a callable of {calls / len(result) / len(rows) * 1e9:.0f} ns: {run / calls:.2f}x its calls"
+
+
+def callable_overhead() -> None:
+    x = np.random.default_rng(0).random((5000, 3))
+    print(_overhead(lambda a, b: abs(a - b), x[:, 0].tolist(), 0.01))
+    print(_overhead(lambda a, b: sum(map(abs, map(operator.sub, a, b))), x.tolist(), 0.6))
 
 
 if __name__ == "__main__":

@@ -8,6 +8,12 @@ from typing import TypeVar
 # These pin OpenBLAS to an older kernel, which would slow the peers down.
 os.environ.pop("OPENBLAS_CORETYPE", None)
 os.environ.pop("OPENBLAS_L2_SIZE", None)
+if os.environ.get("CANOPIES_SIMD") == "avx2":  # Hold the peers to it too.
+    os.environ |= {
+        "OPENBLAS_CORETYPE": "Haswell",
+        "FAISS_OPT_LEVEL": "avx2",
+        "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR",
+    }
 
 T = TypeVar("T")
 

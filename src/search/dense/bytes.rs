@@ -56,6 +56,15 @@ pub fn byte_rules(level: Level) -> (i32, i32) {
     dispatch!(level, |simd| of(simd))
 }
 
+/// What a step of four bytes costs, in steps of one float.
+pub fn dot_cost(level: Level) -> usize {
+    match level {
+        Level::Portable(_) => 32,
+        _ if byte_rules(level).1 < 127 => 2,
+        _ => 1,
+    }
+}
+
 fn quantize(level: Level, tile: &[Column], largest_code: f32, bias: i32, out: &mut [Column]) {
     /// Adding this rounds a small float to an integer, and leaves that in the low bits.
     const ROUNDER: f32 = (3 << 22) as f32;

@@ -325,9 +325,9 @@ impl Job<'_> {
 
 /// The cost of one pair in a tile.
 fn pair_cost(layout: &Layout) -> f64 {
-    let (width, has_vnni) = (layout.view.width(), bytes::byte_rules(layout.view.lens.level).1 > 64);
+    let width = layout.view.width();
     let steps = match layout.storage {
-        Storage::Bytes => width.div_ceil(4) * if has_vnni { 1 } else { 2 } + 5,
+        Storage::Bytes => width.div_ceil(4) * bytes::dot_cost(layout.view.lens.level) + 5,
         _ if layout.view.lens.norm == Norm::L2 => width + 2,
         _ => width * 3 / 2 + 2,
     };
