@@ -95,7 +95,8 @@ def _overhead(distance: Callable[[Any, Any], float], rows: list[Any], t1: float)
                 distance(a, b)
 
     calls = best_time(calls_alone, 1)[0]
-    return f"a callable of {calls / len(result) / len(rows) * 1e9:.0f} ns: {run / calls:.2f}x its calls"
+    each = calls / len(result) / len(rows)
+    return f"a callable of {each * 1e9:.0f} ns: {run / calls:.2f}x its calls"
 
 
 def callable_overhead() -> None:

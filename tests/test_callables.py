@@ -83,3 +83,15 @@ def test_a_metric_that_uses_its_own_stream_gets_an_error():
     stream = canopies.stream([1, 2], 1, 1, metric=lambda a, b: next(stream))
     with pytest.raises(RuntimeError, match="already running"):
         next(stream)
+
+
+def test_stop_iteration_in_a_metric_does_not_pass_for_the_end():
+    def exhausted(a, b):
+        return next(iter(()))
+
+    for found in (
+        canopies.stream([1, 2], 1, 1, metric=exhausted),
+        canopies.link([1], [2], 1, metric=exhausted),
+    ):
+        with pytest.raises(RuntimeError, match="raised StopIteration"):
+            list(found)

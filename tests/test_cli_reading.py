@@ -244,3 +244,32 @@ def test_latitude_and_longitude_are_found(command, columns):
 def test_unnamed_coordinates_are_not_guessed(command):
     write("in.csv", "x,y\n10,80\n11,80\n")
     assert "LATITUDE,LONGITUDE" in command.refuses("cluster in.csv --metric haversine_km")
+
+
+@pytest.mark.parametrize(
+    "content", ["0,1\n0.03,0.99\n0.06,0.98\n", "1999,2000\n1500,830\n720,4100\n"]
+)
+def test_a_short_first_row_that_counts_up_is_not_dropped_unasked(command, content):
+    write("in.csv", content)
+    assert "--header or --no-header" in command.refuses("cluster in.csv --t1 1 --t2 1")
+
+
+@pytest.mark.parametrize(
+    ("content", "canopies"),
+    [
+        ("0,1\n-1,4\n3,5\n", 3),
+        ("a,b\n1,0\n2,0\n3,0\n", 3),
+        ("1,1\n2,1\n3,2\n4,2\n5,9\n", 5),
+        ("value\n" + "\n".join(map(str, range(30))), 30),
+        ("phone_calls,x\n30,0\n2,0\n30,0\n", 2),
+        ("hour,x\n08,0\n09,0\n08,0\n", 2),
+    ],
+)
+def test_features_that_look_a_little_like_ids_are_used(command, content, canopies):
+    write("in.csv", content)
+    assert len(command("cluster in.csv --t1 0.5 --t2 0.5").canopies) == canopies
+
+
+def test_an_empty_cell_in_a_single_column_is_not_a_blank_line(command):
+    write("in.csv", 'x\n1.5\n\n2\n""\n9\n')
+    assert "line 5 (row 2," in command.refuses("cluster in.csv --t1 1 --t2 1")

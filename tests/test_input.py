@@ -211,6 +211,13 @@ BAD_DATA = [
     (pd.DataFrame({"x": [1], "day": pd.to_datetime(["2020-01-01"])}), {}, "column 'day'"),
     (pl.DataFrame({"x": [1, None]}), {}, "row 1 of data, column 'x'"),
     (pd.DataFrame({"x": [0.5, 1], "id": [0, 2**53 + 1]}), {}, "row 1 of data, column 'id'"),
+    (pd.DataFrame({"a": [1, 2, None], "b": [None, 1, 1]}), {}, "row 0 of data, column 'b'"),
+    ([np.ma.array([1, 5]), np.ma.array([1, 2], mask=[0, 1])], {}, "row 1 of data has a masked"),
+    (pl.Series([0, 2**53 + 1], dtype=pl.Decimal(20, 0)), {}, "row 1 .* float64 cannot hold"),
+    (pl.Series([0, 2**53 + 1], dtype=pl.Int128), {}, "row 1 .* float64 cannot hold"),
+    (pd.DataFrame({"Lon": [9], "lat": [60]}), {"metric": "haversine_km"}, "the other order"),
+    (pl.Series([[1, 2], [4, 5]]), {"metric": "jaccard"}, r"set\(row\)"),
+    ([["a"], ["a", "b"]], {"metric": "jaccard"}, r"set\(row\)"),
     (["a", None], {"metric": "levenshtein"}, "row 1 of data is None"),
     (pd.Series(["a", np.nan]), {"metric": "levenshtein"}, "row 1 of data is (nan|None)"),
     (["a", "b"], {}, "levenshtein"),
@@ -273,6 +280,18 @@ def test_bad_input_is_refused_at_the_call(data, options, message):
 def test_bad_centers(centers, message):
     with pytest.raises(ValueError, match=message):
         canopies.nearest(X, centers)
+
+
+def test_two_frames_must_have_their_columns_in_one_order():
+    left, right = pd.DataFrame(COLUMNS), pl.DataFrame(COLUMNS).select("b", "a", "c")
+    with pytest.raises(ValueError, match="centers has the columns of data in another order"):
+        canopies.nearest(left, right)
+    with pytest.raises(ValueError, match="right has the columns of left in another order"):
+        canopies.link(left, right, 1)
+
+
+def test_a_callable_gets_a_numeric_frames_rows_as_arrays():
+    assert run(pd.DataFrame(X), metric=lambda a, b: abs(a - b).sum()) == run(X, metric="manhattan")
 
 
 def test_bad_bits():

@@ -1,10 +1,10 @@
-//! State that several Python threads may share.
+//! The state of an iterator, which several Python threads may share.
 
 use std::sync::{Mutex, PoisonError, TryLockError};
 use std::thread::{self, ThreadId};
 use std::time::Duration;
 
-use pyo3::exceptions::PyRuntimeError;
+use pyo3::exceptions::{PyRuntimeError, PyStopIteration};
 use pyo3::prelude::*;
 
 /// A lock that never hangs the interpreter: a wait is detached and answers Ctrl-C, and a thread
@@ -35,6 +35,14 @@ impl<T: Send> Turns<T> {
         *holder() = me;
         let outcome = action(&mut state);
         *holder() = None;
-        outcome
+        // From `__next__` it would pass for the end, so it is changed as a generator changes it.
+        outcome.map_err(|error| {
+            if !error.is_instance_of::<PyStopIteration>(py) {
+                return error;
+            }
+            let changed = PyRuntimeError::new_err("the metric raised StopIteration");
+            changed.set_cause(py, Some(error));
+            changed
+        })
     }
 }

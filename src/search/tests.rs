@@ -14,7 +14,7 @@ const ROWS: usize = 700;
 fn clustered(width: usize, spread: u32) -> Vec<u32> {
     let noise = sample(1 << 30, ROWS * width);
     let cell = |at: usize| {
-        let own = noise[at] % 4 == 0;
+        let own = noise[at].is_multiple_of(4);
         noise[if own { at } else { at % (9 * width) }] / 4 % spread
     };
     (0..ROWS * width).map(cell).collect()

@@ -1,6 +1,7 @@
 //! Sorting row numbers, which a tree or a permuted index finds in no order.
 
 use super::{LANES, Level, Mask, Simd, dispatch, exchange};
+use crate::pool;
 
 /// Past this length the network's n log^2 n steps cost more than radix passes.
 const LONGEST_FOR_NETWORK: usize = 8192;
@@ -24,6 +25,7 @@ fn radix_sort(keys: &mut Vec<u32>) {
     let bits = u32::BITS - keys.iter().fold(0, |all, key| all | key).leading_zeros();
     let mut sorted = vec![0; keys.len()];
     for shift in (0..bits).step_by(RADIX_BITS as usize) {
+        pool::checkpoint();
         let digit = |key: u32| (key >> shift) as usize % (1 << RADIX_BITS);
         let mut starts = [0u32; 1 << RADIX_BITS];
         keys.iter().for_each(|&key| starts[digit(key)] += 1);

@@ -41,6 +41,8 @@ def as_spaces(
     labels = [Label(name, metric.name, threads, first_row) for name in arguments]
     for name, data in arguments.items():
         check_container(data, name)
+    if any(hasattr(data, "columns") for data in arguments.values()):
+        frames.check_column_order(arguments, metric.name)
     if metric.function is not None:
         return [
             _core.Space.objects(
@@ -114,6 +116,13 @@ def _read(data: Any, name: str, metric: Metric, first_row: int) -> Numeric:
             kind, rows = "sets", sparse.read_sets(data, name)
         else:
             kind, rows = "dense", dense.read(data, name, first_row)
+            is_column_of_lists = (
+                table is not None and not hasattr(table, "columns") and rows.shape[1] > 1
+            )
+            if metric.name == "jaccard" and is_column_of_lists and not np.isin(rows, (0, 1)).all():
+                raise TypeError(
+                    f"{name} is a column of lists, which could be flags or ids; {dense.SETS}"
+                )
     if kind not in metric.kinds:
         raise TypeError(
             f"metric={metric.name!r} takes {' or '.join(metric.kinds)} data, but {name} is {kind}"
@@ -130,8 +139,10 @@ def _to_one_kind(read: list[Numeric], labels: list[Label], metric: Metric) -> li
         return list(sparse.number_elements([r if isinstance(r, Sets) else Sets() for r in read]))
     widths = [_width(rows) for rows in filled]
     if len(set(widths)) > 1:
+        is_sparse = all(isinstance(rows, Csr) for rows in filled)
+        hint = "; vectorise both in one call, and split its rows" if is_sparse else ""
         raise ValueError(
-            f"{labels[0].name} has {widths[0]} columns, but {labels[1].name} has {widths[1]}"
+            f"{labels[0].name} has {widths[0]} columns, but {labels[1].name} has {widths[1]}{hint}"
         )
     width = widths[0] or 2  # With no rows at all, any width that every metric takes will do.
     read = [rows if len(rows) else np.zeros((0, width), np.bool_) for rows in read]

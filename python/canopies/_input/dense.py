@@ -15,6 +15,7 @@ from .._types import Array
 # Every integer up to these is exact in float32 and in float64.
 EXACT_IN_SINGLE = 2**24
 EXACT_IN_DOUBLE = 2**53
+SETS = "if each row lists its elements, pass [set(row) for row in data]"
 
 
 def read(data: Any, name: str, first_row: int = 0) -> Array:
@@ -33,6 +34,8 @@ def read(data: Any, name: str, first_row: int = 0) -> Array:
     def place(cell: int) -> str:
         return f"row {first_row + cell // array.shape[1]} of {name}"
 
+    if isinstance(data, list | tuple) and np.ma.MaskedArray in set(map(type, data)):
+        data = np.ma.array(data)
     if isinstance(data, np.ma.MaskedArray) and np.ma.is_masked(data):
         raise ValueError(f"{place(int(np.argmax(data.mask)))} has a masked cell; fill it first")
     # NumPy turns a list with one string into strings, and one with a float into floats.
@@ -63,7 +66,10 @@ def from_objects(cells: Array, place: Callable[[int], str]) -> Array:
             hint = "; text needs metric='levenshtein' or canopies.trigrams"
             shown = reprlib.repr(cell) + ", not a number" + (hint if isinstance(cell, str) else "")
             raise TypeError(f"{place(at)} holds {shown}")
-        if isinstance(cell, Integral) and (abs(int(cell)) >> 1023 or float(cell) != int(cell)):
+        is_whole = isinstance(cell, Decimal) and cell.is_finite() and cell == int(cell)
+        if (is_whole or isinstance(cell, Integral)) and (
+            abs(int(cell)) >> 1023 or float(cell) != int(cell)
+        ):
             raise _inexact(place(at), cell)
         floats.flat[at] = float(cell)
     return floats
@@ -100,6 +106,6 @@ def _ragged(data: Any, name: str, first_row: int) -> ValueError:
         if length != lengths[0]:
             return ValueError(
                 f"the rows of {name} differ in length: row {first_row + row} has {length or 'no'} "
-                f"columns, and row {first_row} has {lengths[0] or 'none'}"
+                f"columns, and row {first_row} has {lengths[0] or 'none'}; {SETS}"
             )
     return ValueError(f"{name} must be rows by columns of numbers, but some cells are sequences")

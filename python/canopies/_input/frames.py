@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import re
+import reprlib
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -13,6 +16,7 @@ if TYPE_CHECKING:
     import narwhals as nw
 
 Table: TypeAlias = "nw.DataFrame[Any] | nw.Series[Any]"
+LONGITUDE = re.compile(r"longitude|(?<![a-z])(lon|lng|long)(?![a-z])", re.IGNORECASE)
 
 
 def recognise(data: Any) -> Table | None:
@@ -25,10 +29,33 @@ def recognise(data: Any) -> Table | None:
 
 
 def items(table: Table) -> list[Any]:
-    """A column's cells, or a frame's rows as tuples."""
+    """A column's cells, or a frame's rows: arrays if it holds only numbers, and else tuples."""
     import narwhals as nw
 
-    return table.to_list() if isinstance(table, nw.Series) else table.rows()
+    if isinstance(table, nw.Series):
+        return table.to_list()
+    is_numeric = all(dtype.is_numeric() for dtype in table.schema.dtypes())
+    return list(table.to_numpy()) if is_numeric else table.rows()
+
+
+def check_column_order(arguments: Mapping[str, Any], metric: str) -> None:
+    """Columns count by position, so names that show a mix-up are refused."""
+    import narwhals as nw
+
+    tables = {name: recognise(data) for name, data in arguments.items()}
+    named = {n: list(map(str, t.columns)) for n, t in tables.items() if isinstance(t, nw.DataFrame)}
+    for name, columns in named.items():
+        first_name, first = next(iter(named.items()))
+        if columns != first and sorted(columns) == sorted(first):
+            raise ValueError(
+                f"{name} has the columns of {first_name} in another order, {reprlib.repr(columns)} "
+                f"against {reprlib.repr(first)}; select them in the same order"
+            )
+        if metric == "haversine_km" and len(columns) == 2 and LONGITUDE.search(columns[0]):
+            raise ValueError(
+                f"haversine_km takes latitude and then longitude, but the columns of {name} are "
+                f"{columns}; select them in the other order"
+            )
 
 
 def cells(table: Table, name: str, first_row: int) -> Array | list[Any]:
@@ -41,6 +68,12 @@ def cells(table: Table, name: str, first_row: int) -> Array | list[Any]:
         if table.dtype.is_nested() and not table.null_count():
             return table.to_numpy()
     series = [table] if isinstance(table, nw.Series) else list(table.iter_columns())
+    for column in series:
+        _check_dtype(column, name)
+    gaps = [(int(np.argmax(c.is_null().to_numpy())), c.name) for c in series if c.null_count()]
+    if gaps:
+        row, heading = min(gaps, key=lambda gap: gap[0])
+        raise ValueError(f"row {first_row + row} of {name}, column {heading!r}, is missing or NaN")
     columns = [_numbers(column, name, first_row) for column in series]
     types = {c.dtype if c.dtype == np.bool_ else dense.float_type(c) for c in columns}
     array = np.empty((len(table), len(columns)), np.result_type(np.bool_, *types))
@@ -51,22 +84,25 @@ def cells(table: Table, name: str, first_row: int) -> Array | list[Any]:
     return array
 
 
+def _check_dtype(column: nw.Series[Any], name: str) -> None:
+    import narwhals as nw
+
+    dtype = column.dtype
+    if len(column) and not (dtype.is_numeric() or dtype in (nw.Boolean, nw.Object, nw.Unknown)):
+        raise TypeError(
+            f"column {column.name!r} of {name} is {dtype}, not numeric; select the columns "
+            "to use (text needs metric='levenshtein' or canopies.trigrams)"
+        )
+
+
 def _numbers(column: nw.Series[Any], name: str, first_row: int) -> Array:
     import narwhals as nw
 
     def place(row: int) -> str:
         return f"row {first_row + row} of {name}, column {column.name!r},"
 
-    if not len(column):
-        return np.empty(0)
-    if not (column.dtype.is_numeric() or column.dtype in (nw.Boolean, nw.Object, nw.Unknown)):
-        raise TypeError(
-            f"column {column.name!r} of {name} is {column.dtype}, not numeric; select the columns "
-            "to use (text needs metric='levenshtein' or canopies.trigrams)"
-        )
-    if column.null_count():
-        raise ValueError(f"{place(int(np.argmax(column.is_null().to_numpy())))} is missing or NaN")
-    values: Array = column.to_numpy()
+    fits_numpy = len(column) and column.dtype not in (nw.Int128, nw.UInt128)
+    values: Array = column.to_numpy() if fits_numpy else np.array(column.to_list(), object)
     if values.dtype == object:
         return dense.from_objects(values, place)
     dense.check_numbers(values, f"column {column.name!r} of {name}", place)

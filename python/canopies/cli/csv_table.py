@@ -39,15 +39,18 @@ class CsvTable(Table):
     def rows(self) -> str:
         columns = [f"c{at}" for at in range(self.layout.width)]
         quote = literal('"' if self.layout.dialect.quotes else "")
+        # In a single column, `""` is an empty cell, where a blank line is no row.
+        is_single = self.layout.width == 1
         return f"""(
             FROM read_csv(
                 {file_arguments(self._path)}, compression = 'none', auto_detect = false,
                 header = false, skip = {self.layout.rows_before_data},
                 delim = {literal(self.layout.dialect.delimiter)}, quote = {quote}, escape = {quote},
                 columns = {{{", ".join(f"{column}: 'VARCHAR'" for column in columns)}}},
+                allow_quoted_nulls = {not is_single},
                 max_line_size = {MOST_LINE_BYTES}, store_rejects = true,
                 rejects_table = '{self._rejects}', rejects_scan = '{self._rejects}_scans')
-            WHERE CASE WHEN c0 >= '!' THEN true
+            WHERE CASE WHEN c0 >= '!' OR c0 = '' THEN true
                 ELSE regexp_matches(concat({", ".join(columns)}), '\\S') END)"""
 
     def fetch(self, expressions: Sequence[str], ending: str = "", among: str = "*") -> list[Array]:
@@ -64,7 +67,9 @@ class CsvTable(Table):
 
     def place(self, row: int) -> str:
         records = islice(self._records(), self.layout.rows_before_data, None)
-        line = next(islice((line for line, _, cells in records if filled(cells)), row, None))
+        empty_cell = [""] if self.layout.width == 1 else None
+        lines = (line for line, _, cells in records if filled(cells) or cells == empty_cell)
+        line = next(islice(lines, row, None))
         return f"{self.source.name}, line {line} (row {row}, counting from 0)"
 
     def _check_rejects(self) -> None:
@@ -84,6 +89,8 @@ class CsvTable(Table):
                 f"has {'fewer' if kind == 'MISSING COLUMNS' else 'more'} cells than the "
                 f"{self.layout.width} of the first row; mend it, or see --delimiter and --skip"
             )
+            if self.layout.width == 1:
+                fault += "; one column with decimal commas needs --delimiter ';' --decimal ,"
         elif kind == "UNQUOTED VALUE":
             fault = "has a stray quote; mend it, or give --no-quotes"
         else:

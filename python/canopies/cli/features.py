@@ -15,9 +15,13 @@ from .numbers import WRITTEN, Column, is_vector, read_columns, read_vectors, ref
 from .table import Table
 
 SAMPLE_ROWS = 1000
-# As a word of a column's name, these mark whole numbers as ids.
-ID_WORDS = {"id", "uid", "uuid", "guid", "rowid", "zip", "zipcode", "postcode", "postal", "phone"}
-ID_WORDS |= {"isbn", "sku", "ssn", "unnamed"}
+# These names mark whole numbers as ids.
+ID_NAME = re.compile(
+    r"\b(id|uid|uuid|guid|rowid|isbn|sku|ssn|unnamed)\b"
+    r"|\b(zip|zipcode|postcode|postal|phone)( code| no| nr| number| \d+)?$"
+)
+# So many rows that count up are no accident.
+PLAINLY_COUNTED = 20
 # These do so only at the end of the name, and only if no value repeats.
 KEY_NAME = re.compile(
     r"(^|\b(?!(pa|b|ac|gr|m|hum|lip|liqu|sol|flu|val)id$)\w+id"  # userid, but not paid or lipid
@@ -75,7 +79,8 @@ def _choose(
                 "lists, which --columns can name" if is_vector(table, at) else "not numbers"
             )
     columns = read_columns(table, candidates, options)
-    left_out |= {column.at: "an id" for column in columns if _is_id(column)}
+    numeric = [column for column in columns if 2 * len(column.numbers) >= len(column.values)]
+    left_out |= {column.at: "an id" for column in columns if _is_id(column, len(numeric) - 1)}
     doubtful = [
         c.at for c in columns if c.at not in left_out and 2 * len(c.numbers) < len(c.values)
     ]
@@ -95,18 +100,22 @@ def _choose(
     )
 
 
-def _is_id(column: Column) -> bool:
+def _is_id(column: Column, other_columns: int) -> bool:
     values, name = column.numbers, " ".join(_words(column.table.names[column.at]))
     if not len(values) or not all(_is_whole(part) for part in (values[:100], values)):
         return False
-    if column.has_leading_zeros or ID_WORDS.intersection(name.split()):
+    # Hours and months have leading zeros too, but they are small, and repeat.
+    is_code = column.has_leading_zeros and (values.max() >= 60 or _is_distinct(values))
+    if is_code or ID_NAME.search(name):
         return True
     if column.table.has_names and KEY_NAME.search(name):
         return _is_distinct(values)
     # Any other name needs values that count the rows, and enough of them to rule out chance.
     least = values.min()
-    enough = 3 if least in (0, 1) and values[0] == least and values[-1] > values[0] else 20
-    counts_rows = len(values) >= enough and values.max() - least == len(values) - 1
+    starts_a_count = least in (0, 1) and values[0] == least and values[-1] > values[0]
+    has_support = other_columns > 1 or (column.table.has_names and len(values) > 3)
+    enough = 3 if starts_a_count and column.at == 0 and has_support else PLAINLY_COUNTED
+    counts_rows = other_columns and len(values) >= enough and np.ptp(values) == len(values) - 1
     return bool(counts_rows and not AXIS_NAME.fullmatch(name) and _is_distinct(values))
 
 

@@ -149,12 +149,16 @@ def _is_header(name: str, first: Row, body: list[Row]) -> bool:
         return True
     is_mixed, counts_up = numbers < filled(over_numbers), _counts_up(first)
     if counts_up:
-        # Such a row is data only above more of its kind: whole numbers, or years.
-        kind = r"\d+" if "0" in first else r"\d{4}"
+        # Such a row is likely data only above more of its kind: whole numbers, or years.
+        kind = r"[-+]?\d+" if "0" in first else r"\d{4}"
         below = (cell.strip() for row in body for cell in row if NUMBER.fullmatch(cell))
-        if is_mixed or not first[0] or not all(re.fullmatch(kind, cell) for cell in below):
+        is_alike = all(re.fullmatch(kind, cell) for cell in below)
+        has_words = not all(map(NUMBER.fullmatch, first))
+        if is_mixed or not first[0] or ((has_words or len(first) > 3) and not is_alike):
             return True
-    if is_mixed or (counts_up and len(first) > 2):
+        if is_alike and len(first) == 2:
+            return False
+    if is_mixed or counts_up:
         raise ValueError(
             f"the first row of {name}, {quoted(','.join(first))}, could be names or data; "
             "say which with --header or --no-header"

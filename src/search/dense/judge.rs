@@ -63,6 +63,9 @@ pub struct TileRows<'a> {
     pub errors: Option<&'a Column>,
 }
 
+/// The way in which the sketches' errors move a limit.
+const OUTWARD: f32 = 1.0;
+const INWARD: f32 = -1.0;
 /// Room for the hits of many tiles.
 const BUFFER: usize = 1024;
 /// Equal rows are all contenders, so the list needs a limit.
@@ -126,7 +129,7 @@ impl<'a> Judge<'a> {
                 within(simd, norm, powers, $limit + $sign * error, tile.errors.map(|e| ($sign, e)))
             };
         }
-        let mut doubtful = within!(self.limits.reaches[query], 1.0) & first(tile.count);
+        let mut doubtful = within!(self.limits.reaches[query], OUTWARD) & first(tile.count);
         if let Some(contenders) = self.contenders.as_mut().filter(|_| doubtful != 0) {
             let span = |lane: usize| {
                 let error = error + tile.errors.map_or(0.0, |errors| floats(errors)[lane % TILE]);
@@ -138,7 +141,7 @@ impl<'a> Judge<'a> {
                 .lens
                 .as_near_as(span(least(simd, powers, doubtful)).1, self.queries.lengths[query]);
             self.limits.reaches[query] = self.limits.reaches[query].min(tie);
-            for lane in ones(doubtful & within!(self.limits.reaches[query], 1.0)) {
+            for lane in ones(doubtful & within!(self.limits.reaches[query], OUTWARD)) {
                 contenders.push((query as u32, tile.rows[lane], span(lane).0));
             }
             if contenders.len() > MOST_CONTENDERS {
@@ -150,15 +153,15 @@ impl<'a> Judge<'a> {
             while doubtful != 0 {
                 let lane = least(simd, powers, doubtful);
                 self.measure_and_narrow(query, tile.rows[lane % TILE]);
-                doubtful &= !(1 << lane) & within!(self.limits.reaches[query], 1.0);
+                doubtful &= !(1 << lane) & within!(self.limits.reaches[query], OUTWARD);
             }
             return;
         }
         if self.view.projection.is_none() {
             let bands = self.limits.bands[query];
-            let inner = within!(bands.sure_inner, -1.0);
-            let known = inner | !within!(bands.maybe_inner, 1.0);
-            let decided = doubtful & within!(bands.sure_outer, -1.0) & known;
+            let inner = within!(bands.sure_inner, INWARD);
+            let known = inner | !within!(bands.maybe_inner, OUTWARD);
+            let decided = doubtful & within!(bands.sure_outer, INWARD) & known;
             doubtful &= !decided;
             self.push_hits(simd, tile.rows, decided, inner);
             if self.hit_count > BUFFER {

@@ -37,7 +37,7 @@ pub fn planner(metric: Metric, rows: &Dense, settings: Settings) -> Option<Box<d
         return None;
     }
     let lens = Lens::new(metric, rows, settings.simd);
-    Some(Box::new(DensePlanner { lens, query_cost: None, replan_at: 0 }))
+    Some(Box::new(DensePlanner { lens, query_cost: None, replan_at: 0, tree_width: None }))
 }
 
 struct DensePlanner {
@@ -46,6 +46,8 @@ struct DensePlanner {
     query_cost: Option<f64>,
     /// How many queries must be expected before the choice is made again.
     replan_at: usize,
+    /// The width of the tree that has been built, which is no better the second time.
+    tree_width: Option<usize>,
 }
 
 impl Planner for DensePlanner {
@@ -64,7 +66,8 @@ impl Planner for DensePlanner {
         if expected >= self.replan_at {
             let scan = Layout { view: job.full_view(), storage: Storage::Nothing, doubts: 0.0 };
             let current = self.query_cost.unwrap_or_else(|| job.sweep_cost(&scan, 1.0));
-            self.query_cost = job.improve(current, search).or(self.query_cost);
+            self.query_cost =
+                job.improve(current, search, &mut self.tree_width).or(self.query_cost);
             self.replan_at = expected * if self.query_cost.is_some() { 5 } else { 2 };
         }
     }
@@ -89,7 +92,12 @@ struct Job<'a> {
 impl Job<'_> {
     /// Replaces `search`, whose queries cost `current`, if building and using another costs less.
     /// Returns what a query then costs.
-    fn improve(&self, current: f64, search: &mut Box<dyn Search>) -> Option<f64> {
+    fn improve(
+        &self,
+        current: f64,
+        search: &mut Box<dyn Search>,
+        tree_width: &mut Option<usize>,
+    ) -> Option<f64> {
         let mut to_beat = current * self.queries * 0.8;
         if to_beat < self.embedding_cost(&self.full_view()) * 2.0 {
             return None;
@@ -104,9 +112,11 @@ impl Job<'_> {
         let tree_build =
             self.embedding_cost(&layout.view) + self.len * (10 + 9 * width) as f64 + 3e4;
         if width <= tree::WIDEST
+            && *tree_width != Some(width)
             && self.len > 256.0
             && tree_build * 2f64.powf(width as f64 - 3.0).max(1.0) < to_beat
         {
+            *tree_width = Some(width);
             let built = Tree::build(layout.view.clone(), self.rows);
             let cost = self.tree_cost(&built, layout);
             if cost * self.queries < to_beat {
@@ -154,7 +164,7 @@ impl Job<'_> {
                 (layout.view.width() as f64, cells::pivot_count(self.rows.len) as f64);
             let mut build = self.embedding_cost(&layout.view) + self.len * (10.0 + width * 2.0);
             if visited < 1.0 {
-                build += build + self.len * (80.0 + pivots * (pair_cost(layout) + 0.2));
+                build = 2.0 * build + self.len * (80.0 + pivots * (pair_cost(layout) + 0.2));
             }
             (build + self.sweep_cost(layout, visited) * self.queries, layout)
         };

@@ -4,7 +4,7 @@
 use super::dense;
 use super::judge::{Judge, Limits, TileRows};
 use super::norm::{Norm, with_norm};
-use super::points::{STRIPS, TILE};
+use super::points::{Points, STRIPS, TILE};
 use super::tile::to_column;
 use super::tree_build::build;
 use super::view::{Queries, View};
@@ -33,8 +33,19 @@ pub struct Tree {
     blocks: Vec<u32>,
 }
 
-/// Subtrees to visit, each with the power of the distance to its box.
-type Stack<'a> = Vec<(f32, &'a Child)>;
+/// With a fixed reach, this many queries go down the tree together, level by level, so that their
+/// cache misses overlap.
+const TOGETHER: usize = 16;
+/// How many visits ahead a subtree is fetched.
+const AHEAD: usize = 8;
+
+#[derive(Clone, Copy)]
+struct Visit<'a> {
+    child: &'a Child,
+    query: u32,
+    /// Of the distance from the query to the child's box.
+    power: f32,
+}
 
 impl Tree {
     pub fn build(view: View, rows: &Dense) -> Self {
@@ -51,45 +62,62 @@ impl Tree {
         dispatch!(self.view.lens.level, |simd| for (query, &reach) in
             limits.reaches.iter().enumerate()
         {
-            let mut stack = vec![(0.0, &self.root)];
-            while let Some((_, child)) = stack.pop() {
+            let mut stack = vec![self.start(query)];
+            while let Some(visit) = stack.pop() {
                 visits += 1;
-                if let Child::Node(node) = child {
-                    open(simd, norm, node, queries.in_view().point(query), reach, &mut stack);
+                if let Child::Node(node) = visit.child {
+                    open(
+                        simd,
+                        norm,
+                        node,
+                        (visit.query, queries.in_view().point(query)),
+                        reach,
+                        &mut stack,
+                    );
                 }
             }
         });
         f64::from(visits) / count as f64
     }
 
+    fn start(&self, query: usize) -> Visit<'_> {
+        Visit { child: &self.root, query: query as u32, power: 0.0 }
+    }
+
+    /// Makes the `visits` and all that follow from them.
     #[inline(always)]
     fn descend<'a, S: Simd>(
         &'a self,
         simd: S,
-        norm: Norm,
-        (query, point): (usize, &[f32]),
-        stack: &mut Stack<'a>,
+        points: &Points,
+        visits: &mut Vec<Visit<'a>>,
         judge: &mut Judge,
     ) {
-        stack.push((0.0, &self.root));
-        let mut next = 0;
+        let (norm, mut next, mut fetched, mut last_query) = (self.view.lens.norm, 0, 0, 0);
         loop {
-            // A fixed reach goes breadth first, which gives each prefetch time to arrive.
-            let entry = if judge.seeks_nearest() { stack.pop() } else { stack.get(next).copied() };
-            let Some((power, child)) = entry else { break };
-            let reach = judge.limits.reaches[query];
-            next += 1;
-            match *child {
-                _ if power > norm.power(reach) => {}
+            let visit = if judge.seeks_nearest() {
+                visits.pop()
+            } else {
+                while fetched < visits.len().min(next + AHEAD) {
+                    self.prefetch(visits[fetched].child);
+                    fetched += 1;
+                }
+                next += 1;
+                visits.get(next - 1).copied()
+            };
+            let Some(visit) = visit else { break };
+            let query = visit.query as usize;
+            if query != last_query {
+                judge.hand_over(std::mem::replace(&mut last_query, query));
+            }
+            let (point, reach) = (points.point(query), judge.limits.reaches[query]);
+            match *visit.child {
+                _ if visit.power > norm.power(reach) => {}
                 Child::Node(ref node) => {
-                    let first = stack.len();
-                    open(simd, norm, node, point, reach, stack);
+                    let first = visits.len();
+                    open(simd, norm, node, (visit.query, point), reach, visits);
                     if judge.seeks_nearest() {
-                        move_nearest_to_top(&mut stack[first..]);
-                    } else {
-                        for &(_, child) in &stack[first..] {
-                            self.prefetch(child);
-                        }
+                        move_nearest_to_top(&mut visits[first..]);
                     }
                 }
                 Child::Leaf { start, len } => {
@@ -118,8 +146,8 @@ impl Tree {
                 }
             }
         }
-        stack.clear();
-        judge.hand_over(query);
+        visits.clear();
+        judge.hand_over(last_query);
     }
 
     #[inline(always)]
@@ -142,9 +170,9 @@ fn open<'a, S: Simd>(
     simd: S,
     norm: Norm,
     node: &'a Node,
-    point: &[f32],
+    (query, point): (u32, &[f32]),
     reach: f32,
-    stack: &mut Stack<'a>,
+    visits: &mut Vec<Visit<'a>>,
 ) {
     let mut sum = simd.splat(0.0);
     with_norm!(norm, |NORM| for ([low, high], &value) in node.boxes.iter().zip(point) {
@@ -156,14 +184,16 @@ fn open<'a, S: Simd>(
         simd.at_most(sum, simd.splat(norm.power(reach))) & lanes_under(node.children.len());
     let powers = simd.store(sum);
     for lane in ones(reached.into()) {
-        stack.push((powers[lane % LANES], &node.children[lane]));
+        visits.push(Visit { child: &node.children[lane], query, power: powers[lane % LANES] });
     }
 }
 
 #[inline(always)]
-fn move_nearest_to_top(pushed: &mut [(f32, &Child)]) {
-    let keyed =
-        pushed.iter().enumerate().map(|(at, entry)| u64::from(entry.0.to_bits()) << 32 | at as u64);
+fn move_nearest_to_top(pushed: &mut [Visit]) {
+    let keyed = pushed
+        .iter()
+        .enumerate()
+        .map(|(at, entry)| u64::from(entry.power.to_bits()) << 32 | at as u64);
     if let Some(nearest) = keyed.min() {
         pushed.swap(nearest as u32 as usize, pushed.len() - 1);
     }
@@ -173,19 +203,15 @@ impl Search for Tree {
     fn search(&self, task: &Task, out: &mut dyn Collector) {
         let queries = Queries::new(&self.view, dense(task.queries), task.range.clone(), false);
         let limits = Limits::new(&self.view, &queries, out.radii());
-        let (mut judge, mut stack) =
+        let (mut judge, mut visits) =
             (Judge::new(task, &self.view, &queries, limits, out), Vec::new());
-        dispatch!(self.view.lens.level, |simd| {
-            for query in 0..task.range.len() {
-                pool::checkpoint();
-                self.descend(
-                    simd,
-                    self.view.lens.norm,
-                    (query, queries.in_view().point(query)),
-                    &mut stack,
-                    &mut judge,
-                );
-            }
+        let together = if judge.seeks_nearest() { 1 } else { TOGETHER };
+        dispatch!(self.view.lens.level, |simd| for some in
+            pool::ranges(0..task.range.len(), together)
+        {
+            pool::checkpoint();
+            visits.extend(some.map(|query| self.start(query)));
+            self.descend(simd, queries.in_view(), &mut visits, &mut judge);
         });
         judge.finish();
     }

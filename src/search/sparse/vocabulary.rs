@@ -2,8 +2,11 @@
 
 use crate::pool;
 use crate::rows::Sparse;
+use crate::simd::{self, Level, zeroed};
 
 const UNUSED: u32 = u32::MAX;
+/// The entries in one task.
+const PART: usize = 1 << 16;
 
 pub struct Vocabulary {
     /// The columns in use, ascending. `None` if there are few enough to look up directly.
@@ -17,16 +20,20 @@ impl Vocabulary {
     pub fn new(rows: &Sparse) -> (Self, Vec<u32>, Vec<u32>) {
         let columns = (rows.width > rows.columns.len()).then(|| {
             let mut used = rows.columns.clone();
-            crate::simd::sort(crate::simd::Level::best(), &mut used);
+            simd::sort(Level::best(), &mut used);
             used.dedup();
             used.shrink_to_fit();
             used
         });
         let mut counts = vec![0u32; columns.as_ref().map_or(rows.width, Vec::len)];
         let mut vocabulary = Self { columns, terms: Vec::new() };
-        let mut entries = rows.columns.clone();
-        replace_each(&mut entries, |column| vocabulary.slot(column).expect("in use") as u32);
-        for slots in entries.chunks(1 << 20) {
+        let mut entries = zeroed(rows.columns.len());
+        pool::map(entries.chunks_mut(PART).zip(rows.columns.chunks(PART)), |(slots, columns)| {
+            for (slot, &column) in slots.iter_mut().zip(columns) {
+                *slot = vocabulary.slot(column).expect("in use") as u32;
+            }
+        });
+        for slots in entries.chunks(PART) {
             pool::checkpoint();
             slots.iter().for_each(|&slot| counts[slot as usize] += 1);
         }
@@ -38,7 +45,9 @@ impl Vocabulary {
             vocabulary.terms[*slot as usize] = term as u32;
             *slot = counts[*slot as usize];
         }
-        replace_each(&mut entries, |slot| vocabulary.terms[slot as usize]);
+        pool::map(entries.chunks_mut(PART), |slots| {
+            slots.iter_mut().for_each(|slot| *slot = vocabulary.terms[*slot as usize])
+        });
         (vocabulary, entries, by_count)
     }
 
@@ -51,10 +60,4 @@ impl Vocabulary {
     pub fn term(&self, column: u32) -> Option<u32> {
         Some(self.terms[self.slot(column)?]).filter(|&term| term != UNUSED)
     }
-}
-
-fn replace_each(values: &mut [u32], with: impl Fn(u32) -> u32 + Sync) {
-    pool::map(values.chunks_mut(1 << 16), |part| {
-        part.iter_mut().for_each(|value| *value = with(*value))
-    });
 }
