@@ -120,7 +120,7 @@ def check_indices(rows: object, name: str) -> Indices:
     array = np.asarray(rows)
     if array.ndim != 1 or (array.size and array.dtype.kind not in "iu"):
         raise TypeError(f"{name} must be a 1-d array of row numbers, got {reprlib.repr(rows)}")
-    return np.require(array, np.int64, "CAE")
+    return np.require(array, np.int64, ["C", "A", "E"])
 
 
 def check_options(

@@ -70,12 +70,18 @@ fn advise_huge_pages<T>(_: &mut [T]) {}
 /// Starts to load `items` into the cache.
 #[inline(always)]
 pub fn prefetch<T>(items: &[T]) {
-    #[cfg(target_arch = "x86_64")]
     for item in items.iter().step_by((64 / size_of::<T>()).max(1)).chain(items.last()) {
-        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        let _address = std::ptr::from_ref(item);
+        #[cfg(target_arch = "x86_64")]
         // SAFETY: SSE is part of x86-64, and a prefetch never faults.
-        unsafe { _mm_prefetch::<_MM_HINT_T0>(std::ptr::from_ref(item).cast()) };
+        unsafe {
+            use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+            _mm_prefetch::<_MM_HINT_T0>(_address.cast());
+        }
+        #[cfg(target_arch = "aarch64")]
+        // SAFETY: the instruction is part of AArch64, and a prefetch never faults.
+        unsafe {
+            std::arch::asm!("prfm pldl1keep, [{}]", in(reg) _address, options(nostack, preserves_flags, readonly));
+        }
     }
-    #[cfg(not(target_arch = "x86_64"))]
-    let _ = items;
 }

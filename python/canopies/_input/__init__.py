@@ -63,7 +63,7 @@ def as_spaces(
 def as_strings(data: Any, name: str) -> list[Any]:
     """The cells of a sequence, a column or a one-column table. The core checks their type."""
     check_container(data, name)
-    shape = getattr(data, "shape", ())
+    shape: tuple[int, ...] = getattr(data, "shape", ())
     if len(shape) == 2 and shape[1] == 1 and not sparse.is_sparse(data):
         return [row[0] for row in as_items(data)]
     if len(shape) > 1 or isinstance(data, Bits):

@@ -67,10 +67,10 @@ def from_objects(cells: Array, place: Callable[[int], str]) -> Array:
             shown = reprlib.repr(cell) + ", not a number" + (hint if isinstance(cell, str) else "")
             raise TypeError(f"{place(at)} holds {shown}")
         is_whole = isinstance(cell, Decimal) and cell.is_finite() and cell == int(cell)
-        if (is_whole or isinstance(cell, Integral)) and (
-            abs(int(cell)) >> 1023 or float(cell) != int(cell)
-        ):
-            raise _inexact(place(at), cell)
+        if is_whole or isinstance(cell, Integral):
+            whole = int(cells.flat[at])
+            if abs(whole) >> 1023 or float(whole) != whole:
+                raise _inexact(place(at), cell)
         floats.flat[at] = float(cell)
     return floats
 
@@ -87,7 +87,7 @@ def as_floats(array: Array) -> Array:
     if array.dtype in (np.float32, np.float64) and array.flags.c_contiguous and array.flags.aligned:
         return array
     with np.errstate(over="ignore"):  # The core refuses the infinity, with its row.
-        return np.require(array, float_type(array), "CA")
+        return np.require(array, float_type(array), ["C", "A"])
 
 
 def _is_past(array: Array, limit: int) -> bool:

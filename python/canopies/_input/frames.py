@@ -79,8 +79,8 @@ def cells(table: Table, name: str, first_row: int) -> Array | list[Any]:
     array = np.empty((len(table), len(columns)), np.result_type(np.bool_, *types))
     step = max(256, 2**16 // max(1, len(columns)))  # Rows that stay in the cache.
     for start in range(0, len(array), step):
-        for at, column in enumerate(columns):
-            array[start : start + step, at] = column[start : start + step]
+        for at, values in enumerate(columns):
+            array[start : start + step, at] = values[start : start + step]
     return array
 
 

@@ -65,8 +65,8 @@ def read(matrix: Any, name: str, first_row: int) -> Csr:
         return f"row {first_row + np.searchsorted(starts, entry, 'right') - 1} of {name}"
 
     dense.check_numbers(values, name, place)
-    columns = np.require(columns, np.int32 if columns.dtype == np.int32 else np.int64, "CA")
-    return Csr(np.require(starts, np.int64, "CA"), columns, values, matrix.shape[1])
+    columns = np.require(columns, np.int32 if columns.dtype == np.int32 else np.int64, ["C", "A"])
+    return Csr(np.require(starts, np.int64, ["C", "A"]), columns, values, matrix.shape[1])
 
 
 def _check_structure(matrix: Any, name: str) -> None:

@@ -32,7 +32,8 @@ def find_duplicates(rows: Any, cut: float, blocks: canopies.Canopies | None) -> 
     if blocks is not None:
         near = near[:, canopies.paired(blocks.to_sparse()[firsts], metric="jaccard")(*near) < 1]
     space = as_space(distinct, check_metric("cosine"), check_n_jobs(-1))
-    roots = _core.cosine_linkage(space, copies.astype(np.uint32), *np.ascontiguousarray(near), cut)
+    first, second = np.ascontiguousarray(near)
+    roots = _core.cosine_linkage(space, copies.astype(np.uint32), first, second, cut)
     return _numbered(roots)[kinds]
 
 
