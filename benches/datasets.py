@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-CACHE = Path.home() / ".cache" / "canopies-yardstick"
+CACHE = Path.home() / ".cache" / "canopies-benches"
 
 
 def mixture(n: int, d: int, clusters: int, latent: int, seed: int = 0) -> np.ndarray:

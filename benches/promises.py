@@ -1,14 +1,16 @@
-"""Measure laziness, working memory, the gain from a second thread, and a callable's overhead."""
+"""Measure laziness, working memory, scaling, a callable's overhead and the scan's efficiency."""
 
 from __future__ import annotations
 
 import argparse
 import operator
+import os
 import sys
 from collections.abc import Callable
 from functools import partial
 from itertools import islice
 from typing import Any
+from unittest import mock
 
 from timing import best_time  # isort: skip
 
@@ -16,6 +18,7 @@ import numpy as np
 import workloads
 from datasets import mixture
 from footprint import in_fresh_process, memory, reset_peak
+from threadpoolctl import threadpool_limits
 from workloads import Workload
 
 import canopies
@@ -85,6 +88,25 @@ def threads() -> None:
         print(f"{name}: two threads are {one / two:.2f}x one", flush=True)
 
 
+def hardware_limits() -> None:
+    rng = np.random.default_rng(0)
+    x = rng.standard_normal((40_000, 768), np.float32)
+    with threadpool_limits(1):
+        floats = 2000 * 4000 * 768 / best_time(lambda: x[:2000] @ x[:4000].T, 1)[0]
+    with mock.patch.dict(os.environ, CANOPIES_SEARCH="sketch"):
+        seconds, _ = best_time(lambda: list(canopies.link(x[:20_000], x, 1, n_jobs=1)), 1)
+    print(f"one core: sketch {20_000 * x.size / seconds / 1e9:.0f} G multiply-adds a second")
+    print(f"one core: BLAS {floats / 1e9:.0f} G multiply-adds a second")
+    x = rng.random((4_000_000, 32), np.float32)
+
+    def one_pass() -> float:
+        stream = canopies.stream(x, 0.5, 0.5, n_jobs=1)
+        return best_time(lambda: next(stream), 0)[0]
+
+    ours, plain = min(one_pass() for _ in range(5)), best_time(x.max, 0.5)[0]
+    print(f"one core: scan {x.nbytes / ours / 1e9:.0f} GB/s, max {x.nbytes / plain / 1e9:.0f} GB/s")
+
+
 def _overhead(distance: Callable[[Any, Any], float], rows: list[Any], t1: float) -> str:
     run, result = best_time(lambda: canopies.cluster(rows, t1, t1 / 2, metric=distance), 1)
 
@@ -111,6 +133,7 @@ if __name__ == "__main__":
         "memory": working_memory,
         "threads": threads,
         "callable": callable_overhead,
+        "hardware": hardware_limits,
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="|".join(parts))

@@ -190,14 +190,19 @@ impl ByteQueries {
                 simd.load(header[$column][$strip].floats())
             };
         }
+        macro_rules! product {
+            ($slot:expr, $strip:expr) => {
+                simd.mul(simd.to_floats(dots[$slot][$strip]), row!(STEPS, $strip))
+            };
+        }
         // d'^2 <= (reach + e)^2, with the terms that depend on the row gathered on the left.
-        let (mut wanted, mut products) = (0, [[simd.splat(0.0); STRIPS]; Q]);
+        let mut wanted = 0;
         for slot in 0..Q {
             let query = self.headers[group[slot] as usize];
             let reach = reaches[group[slot] as usize] + query.error;
             let mut least = simd.splat(0.0);
             for strip in 0..STRIPS {
-                let product = simd.mul(simd.to_floats(dots[slot][strip]), row!(STEPS, strip));
+                let product = product!(slot, strip);
                 let own = simd.mul_add(
                     row!(ERRORS, strip),
                     simd.splat(-2.0 * reach),
@@ -205,7 +210,6 @@ impl ByteQueries {
                 );
                 let left = simd.mul_add(product, simd.splat(-query.double_step), own);
                 least = if strip == 0 { left } else { simd.min(least, left) };
-                products[slot][strip] = product;
             }
             let right = simd.splat(reach * reach - query.square);
             wanted |= u64::from(simd.at_most(least, right) != 0) << slot;
@@ -215,15 +219,16 @@ impl ByteQueries {
         }
         for slot in 0..Q {
             let query = self.headers[group[slot] as usize];
-            let mut powers = products[slot];
+            let mut powers = [simd.splat(0.0); STRIPS];
             for (strip, power) in powers.iter_mut().enumerate() {
                 let square =
                     simd.mul_add(row!(ERRORS, strip), row!(ERRORS, strip), row!(OFFSETS, strip));
                 let squares = simd.add(square, simd.splat(query.square));
-                let estimate = simd.mul_add(*power, simd.splat(-query.double_step), squares);
+                let estimate =
+                    simd.mul_add(product!(slot, strip), simd.splat(-query.double_step), squares);
                 *power = simd.max(estimate, simd.splat(0.0));
             }
-            out.push_if(simd, wanted >> slot & 1 == 1, group[slot], powers);
+            out.push_if(simd, wanted >> slot & 1 == 1, group[slot], &powers);
         }
     }
 }

@@ -18,6 +18,8 @@ use crate::{pool, with_floats};
 /// Coordinates are clamped to this, so that no sum of squares overflows. Clamping only shortens
 /// distances, and nothing is called "surely inside" anywhere near it.
 const CLAMP: f32 = 1e15;
+/// Up to this many columns, gathering them one by one beats transposing.
+const NARROW: usize = 8;
 /// Covers squares that underflow in float32.
 pub const TINY: f64 = 1e-12;
 
@@ -90,12 +92,12 @@ impl Lens {
 
     /// Whether rows fill so little of a vector that `embed_narrow` is the quicker way to a tile.
     pub fn is_narrow(&self) -> bool {
-        self.width <= 4 && self.metric != Metric::Cosine
+        self.width <= NARROW && self.metric != Metric::Cosine
     }
 
     /// Writes the points of up to 64 rows column by column. If there are fewer, the last is repeated.
     pub fn embed_narrow(&self, rows: &Dense, chosen: &[u32], tile: &mut [Column]) {
-        let mut columns = [[0.0; TILE]; 4];
+        let mut columns = [[0.0; TILE]; NARROW];
         with_floats!(&rows.values, |values| for (axis, column) in
             columns[..rows.width].iter_mut().enumerate()
         {

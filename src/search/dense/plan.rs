@@ -64,7 +64,7 @@ impl Planner for DensePlanner {
             self.replan_at = if outlook.settings.search.is_some() { usize::MAX } else { 1 };
         }
         if expected >= self.replan_at {
-            let scan = Layout { view: job.full_view(), storage: Storage::Nothing, doubts: 0.0 };
+            let scan = Layout { view: job.full_view(), storage: job.scan_storage(), doubts: 0.0 };
             let current = self.query_cost.unwrap_or_else(|| job.sweep_cost(&scan, 1.0));
             self.query_cost =
                 job.improve(current, search, &mut self.tree_width).or(self.query_cost);
@@ -154,7 +154,20 @@ impl Job<'_> {
     }
 
     fn scan(&self) -> Box<dyn Search> {
-        Box::new(Sweep::scan(self.full_view(), self.rows.len))
+        Box::new(match self.scan_storage() {
+            Storage::Nothing => Sweep::scan(self.full_view(), self.rows.len),
+            stored => Sweep::build(self.full_view(), self.rows, stored, None),
+        })
+    }
+
+    /// Tiles that stay in the cache cost no more to keep than to make for one pass.
+    fn scan_storage(&self) -> Storage {
+        let is_small = self.rows.len * self.lens.width <= 1 << 15;
+        if is_small && self.outlook.settings.search.is_none() {
+            Storage::Floats
+        } else {
+            Storage::Nothing
+        }
     }
 
     /// The layout that costs least to build and use, in cells if `visited` is under 1.

@@ -34,11 +34,9 @@ impl Estimates {
         simd: S,
         wanted: bool,
         query: u32,
-        powers: [S::Floats; STRIPS],
+        powers: &[S::Floats; STRIPS],
     ) {
-        for (lanes, strip) in self.powers[self.len].iter_mut().zip(powers) {
-            *lanes = Lanes::from_floats(simd.store(strip));
-        }
+        write_column(simd, powers, &mut self.powers[self.len]);
         self.queries[self.len] = query;
         self.len += usize::from(wanted);
     }
@@ -62,24 +60,32 @@ macro_rules! accumulate {
             *query = &query[..tile.len()];
         }
         let mut sums = [[initial[0]; STRIPS]; Q];
-        let at_once = if <$S>::WIDE || Q == 1 { STRIPS } else { 1 };
-        for round in 0..STRIPS / at_once {
-            let mut live = sums;
+        if <$S>::WIDE || Q == 1 {
             for slot in 0..Q {
-                live[slot] = [initial[slot]; STRIPS];
+                sums[slot] = [initial[slot]; STRIPS];
             }
             for (at, column) in tile.iter().enumerate() {
                 for slot in 0..Q {
-                    for strip in 0..at_once {
-                        let ($sum, $value) = (live[slot][strip], queries[slot][at]);
-                        let $lanes = &column[round * at_once + strip];
-                        live[slot][strip] = $step;
+                    for strip in 0..STRIPS {
+                        let ($sum, $lanes, $value) =
+                            (sums[slot][strip], &column[strip], queries[slot][at]);
+                        sums[slot][strip] = $step;
                     }
                 }
             }
-            for slot in 0..Q {
-                for strip in 0..at_once {
-                    sums[slot][round * at_once + strip] = live[slot][strip];
+        } else {
+            // The registers hold the sums of only one strip.
+            for strip in 0..STRIPS {
+                let mut live = initial;
+                for (at, column) in tile.iter().enumerate() {
+                    for slot in 0..Q {
+                        let ($sum, $lanes, $value) =
+                            (live[slot], &column[strip], queries[slot][at]);
+                        live[slot] = $step;
+                    }
+                }
+                for slot in 0..Q {
+                    sums[slot][strip] = live[slot];
                 }
             }
         }
@@ -142,7 +148,7 @@ impl FloatQueries<'_> {
         }
         if wanted != 0 {
             for slot in 0..Q {
-                out.push_if(simd, wanted >> slot & 1 == 1, group[slot], sums[slot]);
+                out.push_if(simd, wanted >> slot & 1 == 1, group[slot], &sums[slot]);
             }
         }
     }
@@ -154,12 +160,10 @@ impl FloatQueries<'_> {
 }
 
 #[inline(always)]
-pub fn to_column<S: Simd>(simd: S, strips: [S::Floats; STRIPS]) -> Column {
-    let mut column = Column::zeroed();
-    for (lanes, strip) in column.iter_mut().zip(strips) {
-        lanes.0 = bytemuck::cast(simd.store(strip));
+pub fn write_column<S: Simd>(simd: S, strips: &[S::Floats; STRIPS], column: &mut Column) {
+    for strip in 0..STRIPS {
+        column[strip] = Lanes::from_floats(simd.store(strips[strip]));
     }
-    column
 }
 
 /// The points whose distance is at most `limit + sign * errors`.

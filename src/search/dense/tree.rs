@@ -1,11 +1,13 @@
 //! A k-d tree for few coordinates. A node tests the boxes of up to 16 children at once, and a leaf
 //! is one tile.
 
+use bytemuck::Zeroable;
+
 use super::dense;
 use super::judge::{Judge, Limits, TileRows};
 use super::norm::{Norm, with_norm};
-use super::points::{Points, STRIPS, TILE};
-use super::tile::to_column;
+use super::points::{Column, Points, STRIPS, TILE};
+use super::tile::write_column;
 use super::tree_build::build;
 use super::view::{Queries, View};
 use crate::pool;
@@ -134,14 +136,11 @@ impl Tree {
                             );
                         }
                     });
+                    let mut powers = Column::zeroed();
+                    write_column(simd, &sums, &mut powers);
                     let rows =
                         self.blocks[start + point.len() * len..].first_chunk().expect("padded");
-                    judge.judge(
-                        simd,
-                        query,
-                        &to_column(simd, sums),
-                        TileRows { rows, count: len, errors: None },
-                    );
+                    judge.judge(simd, query, &powers, TileRows { rows, count: len, errors: None });
                     judge.resolve(rows);
                 }
             }
