@@ -6,7 +6,8 @@ pub struct Tally {
     /// The candidates up to the last one that was searched for.
     pub drawn: usize,
     pub centers: usize,
-    pub memberships: usize,
+    /// What the search found, whether or not it could join.
+    pub hits: usize,
     /// The sum of 1 / size over the cores.
     pub core_shares: f64,
 }
@@ -35,11 +36,11 @@ impl Pace {
     /// The first block is one center, so that the first canopy is immediate. Later ones grow to
     /// `most` centers, as long as their hits are expected to fill at most half of `hit_budget`.
     pub fn plan(&self, rows: usize, most: usize, hit_budget: usize, can_settle: bool) -> Plan {
-        let Tally { drawn, centers: found, memberships, .. } = self.last;
+        let Tally { drawn, centers: found, hits, .. } = self.last;
         if found == 0 {
             return Plan { centers: 1, settle_among: None };
         }
-        let fits = hit_budget / 2 / memberships.div_ceil(found);
+        let fits = hit_budget / 2 / hits.div_ceil(found).max(1);
         let centers =
             self.retry_with.unwrap_or(fits.min(most).min(self.centers_so_far * 64)).max(1);
         // One loss is assumed, as a small block that lost nothing proves little.

@@ -1,6 +1,7 @@
 //! One canopy run: the engine, fed block by block from a search.
 
 use std::collections::VecDeque;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use crate::engine::{Engine, Group, Members};
 use crate::order::Order;
@@ -103,7 +104,6 @@ impl Run {
             keep(&mut rows.core, |row| near.next() == Some(true) || row == *center);
         }
         if let Some(mut canopy) = self.drafts.pop_front().filter(|_| stands) {
-            self.block.memberships += canopy.rows.members.len();
             self.engine.apply(&mut canopy.rows);
             match (&mut self.retired, self.rules.members) {
                 (None, _) => {}
@@ -149,7 +149,9 @@ impl Run {
             hit_budget,
         };
         self.forget_retired(space, demand.queries_to_come);
-        let draft = |query: usize, mut hits| {
+        let found = AtomicUsize::new(0);
+        let draft = |query: usize, mut hits: Vec<Hit>| {
+            found.fetch_add(hits.len(), Relaxed);
             let center = centers[query];
             self.retired.iter().for_each(|retired| retired.complete(center, &mut hits));
             let mut rows = self.engine.draft(Some(center), hits);
@@ -165,7 +167,7 @@ impl Run {
             return self.pace.overran(centers.len());
         };
         self.drafts = drafts.into();
-        self.block.drawn = drawn;
+        self.block = Tally { drawn, hits: found.into_inner(), ..Tally::default() };
     }
 
     fn forget_retired(&mut self, space: Space, queries_to_come: usize) {

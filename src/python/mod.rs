@@ -1,6 +1,7 @@
 //! The bindings: convert, release the interpreter, call, map errors. The API itself is in Python.
 
 mod canopy;
+mod held;
 mod memberships;
 mod objects;
 mod partition;

@@ -3,17 +3,17 @@
 use std::sync::Arc;
 
 use numpy::{
-    Element, PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2,
-    PyUntypedArray, PyUntypedArrayMethods,
+    PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArray, PyUntypedArrayMethods,
 };
-use pyo3::exceptions::{PyRuntimeError, PyTypeError, PyValueError};
+use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::{PyList, PyString, PyWeakrefReference};
+use pyo3::types::{PyList, PyString};
 
+use super::held::{Held, Lent};
 use super::objects::PyObjects;
 use super::{Float64s, Int64s, Place, int64s, row_numbers};
 use crate::metric::{self, Metric, domain};
-use crate::rows::{Bits, Dense, Float, MAX_ROWS, Rows, Sparse, Str, Text};
+use crate::rows::{Bits, MAX_ROWS, Rows, Sparse, Str, Text};
 use crate::search::{Demand, Hit, Radii, Searcher};
 use crate::settings::Settings;
 use crate::space::Space;
@@ -26,53 +26,6 @@ pub struct PySpace {
     /// Where work on these rows runs.
     pub place: Place,
     pub threads: usize,
-}
-
-enum Held {
-    Lent(Lent),
-    Owned(Rows<'static>),
-}
-
-/// The caller's own array. Each use takes a fresh view of it.
-struct Lent {
-    array: Py<PyUntypedArray>,
-    address: usize,
-    shape: [usize; 2],
-    is_f32: bool,
-    /// NumPy refuses to resize an array that has a weak reference, even with `refcheck=False`.
-    _pins: Vec<Py<PyWeakrefReference>>,
-}
-
-impl Lent {
-    fn new<T: Element>(array: &Bound<PyArray2<T>>) -> PyResult<Self> {
-        let (mut pins, mut owner) = (Vec::new(), array.as_any().clone());
-        while owner.is_instance_of::<PyUntypedArray>() {
-            pins.push(PyWeakrefReference::new(&owner)?.unbind());
-            owner = owner.getattr("base")?;
-        }
-        Ok(Self {
-            array: array.as_untyped().clone().unbind(),
-            address: array.data().addr(),
-            shape: [array.shape()[0], array.shape()[1]],
-            is_f32: size_of::<T>() == 4,
-            _pins: pins,
-        })
-    }
-
-    fn view<T: Element + Float, R>(
-        &self,
-        py: Python,
-        action: impl FnOnce(&Rows) -> PyResult<R>,
-    ) -> PyResult<R> {
-        let changed =
-            || PyRuntimeError::new_err("the data's shape or memory changed during the run");
-        let array = self.array.bind(py).cast::<PyArray2<T>>().map_err(|_| changed())?;
-        if array.data().addr() != self.address || array.shape() != self.shape {
-            return Err(changed());
-        }
-        let (borrow, [len, width]) = (array.try_readonly()?, self.shape);
-        action(&Rows::Dense(Dense { values: T::wrap(borrow.as_slice()?.into()), len, width }))
-    }
 }
 
 #[derive(FromPyObject)]
@@ -97,16 +50,6 @@ struct Label {
     threads: usize,
     /// The number of the first row, for messages.
     first_row: usize,
-}
-
-impl Held {
-    fn view<R>(&self, py: Python, action: impl FnOnce(&Rows) -> PyResult<R>) -> PyResult<R> {
-        match self {
-            Self::Lent(lent) if lent.is_f32 => lent.view::<f32, R>(py, action),
-            Self::Lent(lent) => lent.view::<f64, R>(py, action),
-            Self::Owned(rows) => action(rows),
-        }
-    }
 }
 
 impl PySpace {

@@ -136,7 +136,7 @@ impl Link {
         for (center, hits) in centers.into_iter().zip(found) {
             let canopy = self.run.as_mut().and_then(|run| run.ready.pop_front());
             let core = canopy.map_or(Core::Alone(center), |canopy| Core::Shared(canopy.rows.core));
-            block.memberships += hits.len().max(1);
+            block.hits += hits.len();
             block.core_shares += 1.0 / core.rows().len() as f64;
             self.rows_searched += core.rows().len();
             if !hits.is_empty() {

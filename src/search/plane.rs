@@ -5,6 +5,7 @@ use std::ops::{BitAnd, BitOr, BitXor, Not};
 use bytemuck::{Pod, Zeroable};
 
 use crate::row_set::ones;
+use crate::simd::Simd;
 
 pub const PLANE_ROWS: usize = 512;
 const WORDS: usize = PLANE_ROWS / 64;
@@ -16,11 +17,6 @@ pub struct Plane(pub [u64; WORDS]);
 impl Plane {
     pub const NONE: Self = Self([0; WORDS]);
     pub const ALL: Self = Self([u64::MAX; WORDS]);
-
-    #[inline(always)]
-    pub fn filled(bit: bool) -> Self {
-        Self([u64::from(bit).wrapping_neg(); WORDS])
-    }
 
     pub fn of(lanes: std::ops::Range<usize>) -> Self {
         let mut plane = Self::NONE;
@@ -39,50 +35,73 @@ impl Plane {
     }
 
     #[inline(always)]
-    pub fn is_empty(self) -> bool {
-        self.0.iter().fold(0, |any, word| any | word) == 0
-    }
-
-    #[inline(always)]
     pub fn lanes(self) -> impl Iterator<Item = usize> {
         (0..WORDS).flat_map(move |word| ones(self.0[word]).map(move |bit| 64 * word + bit))
     }
 
-    /// Adds this to a counter whose planes go from the lowest bit up, and returns the carry out.
     #[inline(always)]
-    pub fn add_to(mut self, counter: &mut [Self]) -> Self {
+    pub fn load<S: Simd>(&self, simd: S) -> Flags<S> {
+        Flags { simd, bits: simd.load_ints(bytemuck::cast_ref(&self.0)) }
+    }
+}
+
+/// A plane in registers.
+#[derive(Clone, Copy)]
+pub struct Flags<S: Simd> {
+    simd: S,
+    bits: S::Ints,
+}
+
+impl<S: Simd> Flags<S> {
+    #[inline(always)]
+    pub fn filled(simd: S, bit: bool) -> Self {
+        Self { simd, bits: simd.splat_int(u32::from(bit).wrapping_neg()) }
+    }
+
+    #[inline(always)]
+    pub fn store(self) -> Plane {
+        Plane(bytemuck::cast(self.simd.store_ints(self.bits)))
+    }
+
+    #[inline(always)]
+    pub fn is_empty(self) -> bool {
+        self.simd.is_zero(self.bits)
+    }
+
+    /// Adds these to a counter whose planes go from the lowest bit up, and returns the carry out.
+    #[inline(always)]
+    pub fn add_to(mut self, counter: &mut [Plane]) -> Self {
         for plane in counter {
-            (*plane, self) = (*plane ^ self, *plane & self);
+            let old = plane.load(self.simd);
+            *plane = (old ^ self).store();
+            self = old & self;
         }
         self
     }
 }
 
 macro_rules! operator {
-    ($trait:ident, $method:ident) => {
-        impl $trait for Plane {
+    ($trait:ident, $method:ident, $operation:ident) => {
+        impl<S: Simd> $trait for Flags<S> {
             type Output = Self;
 
             #[inline(always)]
-            fn $method(mut self, other: Self) -> Self {
-                for word in 0..WORDS {
-                    self.0[word] = self.0[word].$method(other.0[word]);
-                }
-                self
+            fn $method(self, other: Self) -> Self {
+                Self { bits: self.simd.$operation(self.bits, other.bits), ..self }
             }
         }
     };
 }
 
-operator!(BitAnd, bitand);
-operator!(BitOr, bitor);
-operator!(BitXor, bitxor);
+operator!(BitAnd, bitand, and);
+operator!(BitOr, bitor, or);
+operator!(BitXor, bitxor, xor);
 
-impl Not for Plane {
+impl<S: Simd> Not for Flags<S> {
     type Output = Self;
 
     #[inline(always)]
     fn not(self) -> Self {
-        self ^ Self::ALL
+        self ^ Self::filled(self.simd, true)
     }
 }

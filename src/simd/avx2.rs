@@ -82,6 +82,13 @@ impl Simd for Avx2 {
         fn load_ints(values: &[u32; LANES]) -> Ints { transmute::<[u32; LANES], Ints>(*values) }
         fn store_ints(vector: Ints) -> [u32; LANES] { transmute::<Ints, [u32; LANES]>(vector) }
         fn add_ints(a: Ints, b: Ints) -> Ints { both!(_mm256_add_epi32, a, b) }
+        fn and(a: Ints, b: Ints) -> Ints { both!(_mm256_and_si256, a, b) }
+        fn or(a: Ints, b: Ints) -> Ints { both!(_mm256_or_si256, a, b) }
+        fn xor(a: Ints, b: Ints) -> Ints { both!(_mm256_xor_si256, a, b) }
+        fn is_zero(a: Ints) -> bool {
+            let either = _mm256_or_si256(a[0], a[1]);
+            _mm256_testz_si256(either, either) == 1
+        }
         fn min_max_ints(a: Ints, b: Ints) -> [Ints; 2] {
             [both!(_mm256_min_epu32, a, b), both!(_mm256_max_epu32, a, b)]
         }

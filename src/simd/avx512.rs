@@ -79,6 +79,10 @@ impl<const VNNI: bool> Simd for Avx512<VNNI> {
             transmute::<__m512i, [u32; LANES]>(vector)
         }
         fn add_ints(a: __m512i, b: __m512i) -> __m512i { _mm512_add_epi32(a, b) }
+        fn and(a: __m512i, b: __m512i) -> __m512i { _mm512_and_si512(a, b) }
+        fn or(a: __m512i, b: __m512i) -> __m512i { _mm512_or_si512(a, b) }
+        fn xor(a: __m512i, b: __m512i) -> __m512i { _mm512_xor_si512(a, b) }
+        fn is_zero(a: __m512i) -> bool { _mm512_test_epi32_mask(a, a) == 0 }
         fn min_max_ints(a: __m512i, b: __m512i) -> [__m512i; 2] {
             [_mm512_min_epu32(a, b), _mm512_max_epu32(a, b)]
         }

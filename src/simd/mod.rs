@@ -62,6 +62,10 @@ pub trait Simd: Copy {
     fn store_ints(self, vector: Self::Ints) -> [u32; LANES];
     /// Wraps on overflow.
     fn add_ints(self, a: Self::Ints, b: Self::Ints) -> Self::Ints;
+    fn and(self, a: Self::Ints, b: Self::Ints) -> Self::Ints;
+    fn or(self, a: Self::Ints, b: Self::Ints) -> Self::Ints;
+    fn xor(self, a: Self::Ints, b: Self::Ints) -> Self::Ints;
+    fn is_zero(self, a: Self::Ints) -> bool;
     /// The lesser and the greater of each pair of lanes, as unsigned numbers.
     fn min_max_ints(self, a: Self::Ints, b: Self::Ints) -> [Self::Ints; 2];
     /// Converts signed integers.

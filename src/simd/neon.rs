@@ -124,6 +124,12 @@ impl<const DOT: bool> Simd for Neon<DOT> {
         fn load_ints(values: &[u32; LANES]) -> Ints { transmute::<[u32; LANES], Ints>(*values) }
         fn store_ints(vector: Ints) -> [u32; LANES] { transmute::<Ints, [u32; LANES]>(vector) }
         fn add_ints(a: Ints, b: Ints) -> Ints { each!(vaddq_u32, a, b) }
+        fn and(a: Ints, b: Ints) -> Ints { each!(vandq_u32, a, b) }
+        fn or(a: Ints, b: Ints) -> Ints { each!(vorrq_u32, a, b) }
+        fn xor(a: Ints, b: Ints) -> Ints { each!(veorq_u32, a, b) }
+        fn is_zero(a: Ints) -> bool {
+            vmaxvq_u32(vorrq_u32(vorrq_u32(a[0], a[1]), vorrq_u32(a[2], a[3]))) == 0
+        }
         fn min_max_ints(a: Ints, b: Ints) -> [Ints; 2] {
             [each!(vminq_u32, a, b), each!(vmaxq_u32, a, b)]
         }

@@ -46,6 +46,9 @@ impl Simd for Portable {
         fn load_ints(values: &Ints) -> Ints = |i| values[i];
         fn store_ints(vector: Ints) -> Ints = |i| vector[i];
         fn add_ints(a: Ints, b: Ints) -> Ints = |i| a[i].wrapping_add(b[i]);
+        fn and(a: Ints, b: Ints) -> Ints = |i| a[i] & b[i];
+        fn or(a: Ints, b: Ints) -> Ints = |i| a[i] | b[i];
+        fn xor(a: Ints, b: Ints) -> Ints = |i| a[i] ^ b[i];
         fn to_floats(a: Ints) -> Floats = |i| a[i] as i32 as f32;
         fn select(mask: Mask, chosen: Ints, other: Ints) -> Ints =
             |i| if mask >> i & 1 == 1 { chosen[i] } else { other[i] };
@@ -60,6 +63,11 @@ impl Simd for Portable {
     #[inline(always)]
     fn at_most(self, a: Floats, b: Floats) -> Mask {
         (0..LANES).fold(0, |mask, i| mask | Mask::from(a[i] <= b[i]) << i)
+    }
+
+    #[inline(always)]
+    fn is_zero(self, a: Ints) -> bool {
+        a.iter().fold(0, |any, lane| any | lane) == 0
     }
 
     #[inline(always)]

@@ -37,6 +37,9 @@ fn results<S: Simd>(simd: S, a: &[u32; LANES], b: &[u32; LANES]) -> Vec<Vec<u32>
     );
     let ints = [
         simd.add_ints(i, j),
+        simd.and(i, j),
+        simd.or(i, j),
+        simd.xor(i, j),
         simd.select(mask, i, j),
         simd.permute(i, simd.load_ints(&b.map(|word| word >> 28))),
         simd.dot_bytes(bias, rows, query),
@@ -45,6 +48,8 @@ fn results<S: Simd>(simd: S, a: &[u32; LANES], b: &[u32; LANES]) -> Vec<Vec<u32>
     let vectors = vectors.chain(simd.zip(i, j)).chain(simd.min_max_ints(i, j));
     let mut all: Vec<_> = vectors.map(|vector| simd.store_ints(vector).to_vec()).collect();
     all.push(simd.store_ints(simd.compress(mask, j))[..mask.count_ones() as usize].to_vec());
+    let one_lane = simd.select(1 << (a[2] % 16), i, simd.splat_int(0));
+    all.push(vec![simd.is_zero(one_lane).into(), simd.is_zero(simd.xor(i, i)).into()]);
     let (some, mut stored) = (a[1] as usize % (LANES + 1), a.to_vec());
     simd.store_some(j, &mut stored[..some]);
     all.extend([stored, simd.store_ints(simd.load_some(&b[..some])).to_vec()]);

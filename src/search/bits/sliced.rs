@@ -9,9 +9,9 @@ use crate::pool;
 use crate::row_set::{RowSet, ones};
 use crate::rows::Bits;
 use crate::search::overlap::Overlap;
-use crate::search::plane::{PLANE_ROWS, Plane};
+use crate::search::plane::{Flags, PLANE_ROWS, Plane};
 use crate::search::{Collector, Search, Task};
-use crate::simd::{Level, dispatch, zeroed};
+use crate::simd::{Level, Simd, dispatch, zeroed};
 use crate::space::Space;
 
 /// Columns are added eight at a time.
@@ -98,7 +98,7 @@ impl Search for Sliced {
             pool::checkpoint();
             let real = if rows.len() == PLANE_ROWS { Plane::ALL } else { Plane::of(0..rows.len()) };
             let (fewest, most) = (rows[0].0, rows[rows.len() - 1].0);
-            dispatch!(self.level, |_simd| for (query, own, columns, needs) in &mut prepared {
+            dispatch!(self.level, |simd| for (query, own, columns, needs) in &mut prepared {
                 let needed =
                     |needs: &Overlap| needs.needed(f64::from(*own + fewest), 1e-12).0.ceil() as u32;
                 let mut threshold = needed(needs);
@@ -106,11 +106,12 @@ impl Search for Sliced {
                     continue;
                 }
                 let counter = &mut counter[..(*own | 7).ilog2() as usize + 1];
-                add_columns(planes, columns, counter);
-                let mut left = at_least(counter, threshold) & real;
-                if left.is_empty() {
+                add_columns(simd, planes, columns, counter);
+                let near = at_least(simd, counter, threshold) & real.load(simd);
+                if near.is_empty() {
                     continue;
                 }
+                let mut left = near.store();
                 for word in 0..left.0.len() {
                     while left.0[word] != 0 {
                         let lane = 64 * word + left.0[word].trailing_zeros() as usize;
@@ -127,7 +128,8 @@ impl Search for Sliced {
                             *needs = overlap(out, *query);
                             if needed(needs) > threshold {
                                 threshold = needed(needs);
-                                left = left & at_least(counter, threshold);
+                                left =
+                                    (left.load(simd) & at_least(simd, counter, threshold)).store();
                             }
                         }
                     }
@@ -157,34 +159,34 @@ impl Search for Sliced {
 
 /// A tree of carry-save adders (Harley and Seal). `counter` has at least three planes.
 #[inline(always)]
-fn add_columns(planes: &[Plane], columns: &[Eight], counter: &mut [Plane]) {
+fn add_columns<S: Simd>(simd: S, planes: &[Plane], columns: &[Eight], counter: &mut [Plane]) {
     #[inline(always)]
-    fn add(sum: &mut Plane, a: Plane, b: Plane) -> Plane {
+    fn add<S: Simd>(sum: &mut Flags<S>, a: Flags<S>, b: Flags<S>) -> Flags<S> {
         let carry = (*sum & a) | (b & (*sum | a));
         *sum = *sum ^ a ^ b;
         carry
     }
     let (low, high) = counter.split_first_chunk_mut::<3>().expect("three planes");
-    let [mut units, mut twos, mut fours] = [Plane::NONE; 3];
+    let [mut units, mut twos, mut fours] = [Flags::filled(simd, false); 3];
     high.fill(Plane::NONE);
     for eight in columns {
-        let mut halves = [Plane::NONE; 2];
-        for (half, four) in halves.iter_mut().zip(eight.as_chunks::<4>().0) {
-            let first = add(&mut units, planes[four[0] as usize], planes[four[1] as usize]);
-            let second = add(&mut units, planes[four[2] as usize], planes[four[3] as usize]);
-            *half = add(&mut twos, first, second);
+        let mut pairs = [units; 4];
+        for at in 0..4 {
+            let (a, b) = (&planes[eight[2 * at] as usize], &planes[eight[2 * at + 1] as usize]);
+            pairs[at] = add(&mut units, a.load(simd), b.load(simd));
         }
+        let halves = [add(&mut twos, pairs[0], pairs[1]), add(&mut twos, pairs[2], pairs[3])];
         add(&mut fours, halves[0], halves[1]).add_to(high);
     }
-    *low = [units, twos, fours];
+    (low[0], low[1], low[2]) = (units.store(), twos.store(), fours.store());
 }
 
 /// Past the counter's range, it passes too many rows rather than too few.
 #[inline(always)]
-fn at_least(counter: &[Plane], threshold: u32) -> Plane {
-    let mut enough = Plane::ALL;
-    for (bit, &plane) in counter.iter().enumerate() {
-        let optional = Plane::filled(threshold >> bit & 1 == 0);
+fn at_least<S: Simd>(simd: S, counter: &[Plane], threshold: u32) -> Flags<S> {
+    let mut enough = Flags::filled(simd, true);
+    for (bit, plane) in counter.iter().enumerate() {
+        let (plane, optional) = (plane.load(simd), Flags::filled(simd, threshold >> bit & 1 == 0));
         enough = (enough & plane) | (optional & (enough | plane));
     }
     enough

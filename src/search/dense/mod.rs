@@ -13,7 +13,6 @@ mod plan;
 mod points;
 mod projection;
 mod sphere;
-mod survey;
 mod sweep;
 mod tile;
 mod tree;

@@ -103,15 +103,11 @@ impl Strings {
                 let groups =
                     &block.groups[block.groups.partition_point(|group| group.len + most < len)..];
                 let groups = &groups[..groups.partition_point(|group| group.len <= len + most)];
-                let left = dispatch!(self.level, |_simd| table.filter(
-                    &block.positions,
-                    groups,
-                    &each.classes,
-                    most
-                ));
-                if left.is_empty() {
-                    continue;
-                }
+                let left = dispatch!(self.level, |simd| {
+                    let left = table.filter(simd, &block.positions, groups, &each.classes, most);
+                    if left.is_empty() { None } else { Some(left.store()) }
+                });
+                let Some(left) = left else { continue };
                 for row in left.lanes().map(|lane| block.rows[lane]) {
                     pool::checkpoint();
                     let most = most.min(out.reach(each.query) as usize);

@@ -6,7 +6,8 @@
 
 use super::{Group, Position};
 use crate::pool;
-use crate::search::plane::Plane;
+use crate::search::plane::{Flags, Plane};
+use crate::simd::Simd;
 
 /// Buffers, kept from one block to the next.
 #[derive(Default)]
@@ -21,28 +22,32 @@ impl Table {
     /// The strings of `groups`, whose lengths are within `most` of the query's, that may be within
     /// `most` edits of it.
     #[inline(always)]
-    pub fn filter(
+    pub fn filter<S: Simd>(
         &mut self,
+        simd: S,
         positions: &[Position],
         groups: &[Group],
         query: &[u8],
         most: usize,
-    ) -> Plane {
+    ) -> Flags<S> {
+        let (none, all) = (Flags::filled(simd, false), Flags::filled(simd, true));
         let (Some(shortest), Some(longest)) = (groups.first(), groups.last()) else {
-            return Plane::NONE;
+            return none;
         };
         let diagonal = |group: &Group| group.len as isize - query.len() as isize;
         // A path goes from diagonal 0 to its string's own, and each step aside is an edit.
         let first_diagonal = -((most as isize - diagonal(shortest)) / 2);
         let band = ((most as isize + diagonal(longest)) / 2 - first_diagonal) as usize + 1;
-        let (mut alive, mut count) = (Plane::NONE, 0);
+        let (mut alive, mut count) = (none, 0);
         self.rises.clear();
         self.rises.resize((most | 1).ilog2() as usize + 1, Plane::NONE);
         for group in groups {
-            (alive, count) = (alive | group.mask, count + group.count);
+            let mask = group.mask.load(simd);
+            (alive, count) = (alive | mask, count + group.count);
             let spare = most - diagonal(group).unsigned_abs();
             for (bit, plane) in self.rises.iter_mut().enumerate() {
-                *plane = *plane | (group.mask & Plane::filled(spare >> bit & 1 == 0));
+                *plane = (plane.load(simd) | (mask & Flags::filled(simd, spare >> bit & 1 == 0)))
+                    .store();
             }
         }
         // Measuring one string handles 64 diagonals at a time.
@@ -60,17 +65,20 @@ impl Table {
                 break;
             }
             let (low, high) = (usize::from(class) % 8, 8 + usize::from(class) / 8 % 8);
-            let (mut plus, mut minus, mut risen) = (Plane::ALL, Plane::NONE, Plane::NONE);
+            let (mut plus, mut minus, mut risen) = (all, none, none);
             let (above, skipped) = (&mut self.above[..=end], (-first).max(0) as usize);
             let mut waiting = groups.iter().skip_while(|group| own_slot(group) < skipped);
             let mut next = waiting.next();
             for (slot, position) in (skipped..end).zip(&stored[first.max(0) as usize..]) {
-                let [above_plus, above_minus] = above[slot + 1];
-                let level = (position[low] & position[high]) | minus | above_minus;
-                above[slot] = [minus | !(level | plus), level & plus];
+                let (above_plus, above_minus) =
+                    (above[slot + 1][0].load(simd), above[slot + 1][1].load(simd));
+                let matches = position[low].load(simd) & position[high].load(simd);
+                let level = matches | minus | above_minus;
+                above[slot][0] = (minus | !(level | plus)).store();
+                above[slot][1] = (level & plus).store();
                 (plus, minus) = (above_minus | !(level | above_plus), level & above_plus);
                 if let Some(group) = next.filter(|group| own_slot(group) == slot) {
-                    risen = risen | (group.mask & !level);
+                    risen = risen | (group.mask.load(simd) & !level);
                     next = waiting.next();
                 }
             }

@@ -1,12 +1,12 @@
 //! Measures, on a sample, how many pairs each kind of tile would leave in doubt.
 
-use super::bytes::byte_rules;
-use super::lens::Lens;
-use super::points::{Column, TILE, floats};
-use super::view::{Tiler, View};
 use crate::pool;
 use crate::rows::Dense;
 use crate::search::Radii;
+use crate::search::dense::bytes::byte_rules;
+use crate::search::dense::lens::Lens;
+use crate::search::dense::points::{Column, TILE, floats};
+use crate::search::dense::view::{Tiler, View};
 use crate::simd::dispatch;
 
 /// The sketch's error as a share of a point's length, at 127 levels.

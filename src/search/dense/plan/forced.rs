@@ -1,0 +1,41 @@
+//! The search that a test asks for, or the closest one that suits the rows.
+
+use super::Job;
+use super::layouts::FITTED_ROWS;
+use crate::order::sample;
+use crate::search::Search;
+use crate::search::dense::cells::Pivots;
+use crate::search::dense::norm::Norm;
+use crate::search::dense::sweep::{Storage, Sweep};
+use crate::search::dense::tree::{self, Tree};
+use crate::settings::Forced;
+
+impl Job<'_> {
+    pub fn forced(&self, forced: Forced) -> Box<dyn Search> {
+        let (rows, can_sketch) = (self.rows, self.can_sketch());
+        let view = match forced {
+            Forced::ProjectedSketch | Forced::ProjectedTree if can_sketch => {
+                let fitted = sample(rows.len, FITTED_ROWS);
+                let count = self.lens.width.div_ceil(2).min(fitted.len()).min(tree::WIDEST);
+                self.projected_view(&fitted, count)
+            }
+            _ => self.full_view(),
+        };
+        let cells = |storage: Storage| {
+            let pivots = (self.lens.norm != Norm::Count).then(|| Pivots::choose(&view, rows));
+            Sweep::build(view.clone(), rows, storage, pivots.as_ref())
+        };
+        let suits_a_tree = view.width() <= tree::WIDEST;
+        match forced {
+            Forced::Scan | Forced::Pairwise => self.scan(),
+            Forced::Index | Forced::Tree | Forced::ProjectedTree if suits_a_tree => {
+                Box::new(Tree::build(view, rows))
+            }
+            Forced::Sketch | Forced::ProjectedSketch if can_sketch => {
+                Box::new(Sweep::build(view, rows, Storage::Bytes, None))
+            }
+            Forced::SketchCells if can_sketch => Box::new(cells(Storage::Bytes)),
+            _ => Box::new(cells(self.float_storage(view.width()))),
+        }
+    }
+}

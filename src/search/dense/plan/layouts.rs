@@ -1,0 +1,129 @@
+//! The forms in which an index could hold the rows.
+
+use super::{Job, survey};
+use crate::order::sample;
+use crate::rows::Floats;
+use crate::search::Radii;
+use crate::search::dense::norm::Norm;
+use crate::search::dense::points::{Points, TILE};
+use crate::search::dense::projection::Projection;
+use crate::search::dense::sweep::Storage;
+use crate::search::dense::view::View;
+use crate::search::dense::{bytes, tree};
+
+const PROJECTED_WIDTHS: [usize; 13] = [2, 4, 8, 16, 24, 32, 48, 64, 80, 96, 128, 192, 256];
+const SURVEYED_ROWS: usize = 17 * TILE;
+pub const FITTED_ROWS: usize = 4096;
+
+pub struct Layout {
+    pub view: View,
+    pub storage: Storage,
+    /// The share of pairs that its tiles leave in doubt.
+    pub doubts: f64,
+}
+
+impl Job<'_> {
+    /// Tiles that stay in the cache cost no more to keep than to make for one pass.
+    pub fn scan_layout(&self) -> Layout {
+        let is_small = self.rows.len * self.lens.width <= 1 << 15;
+        let is_kept = is_small && self.outlook.settings.search.is_none();
+        let storage = if is_kept { Storage::Floats } else { Storage::Nothing };
+        Layout { view: self.full_view(), storage, doubts: 0.0 }
+    }
+
+    /// Looks at bytes and at projections, as far as a job that would cost `stake` pays for it.
+    pub fn layouts(&self, stake: f64) -> Vec<Layout> {
+        let (width, full) = (self.lens.width, self.full_view());
+        let floats = Layout { view: full.clone(), storage: self.float_storage(width), doubts: 0.0 };
+        let survey_cost = (SURVEYED_ROWS * TILE * (width + 32) / 8) as f64;
+        if !self.can_sketch() || width < 8 || stake <= 8.0 * survey_cost {
+            return vec![floats];
+        }
+        let Some(radii) = self.outlook.radii.or_else(|| self.typical_radii(stake / 16.0)) else {
+            return vec![floats];
+        };
+        let drawn = sample(self.rows.len, SURVEYED_ROWS + FITTED_ROWS);
+        let (surveyed, others) = drawn.split_at(drawn.len().min(SURVEYED_ROWS));
+        let doubts = survey::doubts(&full, self.rows, surveyed, &[width], radii)[0].bytes;
+        let mut layouts = vec![floats, Layout { view: full, storage: Storage::Bytes, doubts }];
+        if self.outlook.radii.is_some() && width > tree::WIDEST {
+            // Fitting holds three copies of its rows.
+            let fitted = &others[..others.len().min(self.rows.len / 28)];
+            let stake = self.cheapest(&layouts, 1.0).0.min(stake);
+            layouts.extend(self.projections(fitted, surveyed, radii, stake));
+        }
+        layouts
+    }
+
+    fn projections(
+        &self,
+        fitted: &[u32],
+        surveyed: &[u32],
+        radii: Radii,
+        stake: f64,
+    ) -> Vec<Layout> {
+        let is_affordable = |&count: &usize| {
+            let fit_cost = (fitted.len() / 2 + 4 * count) * count * self.lens.width;
+            count * 3 <= self.lens.width * 2
+                && count * 2 <= fitted.len()
+                && fit_cost as f64 * 12.0 < stake
+        };
+        let widths: Vec<_> = PROJECTED_WIDTHS.into_iter().filter(is_affordable).collect();
+        let Some(&widest) = widths.last() else { return Vec::new() };
+        let (all, mut layouts) = (self.projected_view(fitted, widest), Vec::new());
+        for (&count, doubts) in
+            widths.iter().zip(survey::doubts(&all, self.rows, surveyed, &widths, radii))
+        {
+            let projection = all.projection.clone().map(|axes| axes.keep_leading(count));
+            let view = View { lens: self.lens.clone(), projection };
+            if self.float_storage(count) == Storage::Floats {
+                layouts.push(Layout {
+                    view: view.clone(),
+                    storage: Storage::Floats,
+                    doubts: doubts.floats,
+                });
+            }
+            layouts.push(Layout { view, storage: Storage::Bytes, doubts: doubts.bytes });
+        }
+        layouts
+    }
+
+    /// For a nearest search, the distance at which a query finds its neighbour among some rows.
+    fn typical_radii(&self, budget: f64) -> Option<Radii> {
+        let (space, queries) = (self.outlook.space, self.outlook.queries);
+        let (rows, probes) = (sample(self.rows.len, 256), sample(queries.len(), 5));
+        if ((rows.len() * probes.len() * self.rows.width * 4) as f64) > budget {
+            return None;
+        }
+        let nearest = |&query: &u32| {
+            let distances =
+                rows.iter().map(|&row| space.distance(queries, query as usize, row as usize));
+            distances.filter(|&distance| distance > 0.0).fold(f64::INFINITY, f64::min)
+        };
+        let mut distances: Vec<_> = probes.iter().map(nearest).collect();
+        distances.sort_unstable_by(f64::total_cmp);
+        Some(Radii::single(distances[distances.len() / 2]))
+    }
+
+    pub fn full_view(&self) -> View {
+        View { lens: self.lens.clone(), projection: None }
+    }
+
+    pub fn projected_view(&self, fitted: &[u32], count: usize) -> View {
+        let mut points = Points::new(self.lens.width, 0);
+        self.lens.embed(self.rows, fitted, false, &mut points);
+        let projection = Some(Projection::fit(self.lens.level, points, count));
+        View { lens: self.lens.clone(), projection }
+    }
+
+    pub fn can_sketch(&self) -> bool {
+        self.lens.norm == Norm::L2 && self.lens.width <= bytes::WIDEST
+    }
+
+    /// From 64 columns up, floats may take no more than a quarter of the input.
+    pub fn float_storage(&self, width: usize) -> Storage {
+        let cell = if matches!(self.rows.values, Floats::F32(_)) { 4 } else { 8 };
+        let fits = self.rows.width < 64 || 4 * width * 4 <= cell * self.rows.width;
+        if fits { Storage::Floats } else { Storage::Nothing }
+    }
+}
