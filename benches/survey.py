@@ -87,7 +87,7 @@ def other_runs() -> Iterator[Race]:
     )
 
 
-def helpers() -> Iterator[Race]:
+def other_functions() -> Iterator[Race]:
     closest = metrics.pairwise_distances_argmin_min
     x, words = mixture(200_000, 6, 30, 6), datasets.tfidf(lambda: datasets.glosses()[::3], False)
     for name, data, count, metric in [
@@ -167,7 +167,7 @@ def helpers() -> Iterator[Race]:
 
 
 if __name__ == "__main__":
-    groups = {"dense": dense_runs, "other": other_runs, "helpers": helpers}
+    groups = {"dense": dense_runs, "other": other_runs, "functions": other_functions}
     print("| job | seconds | peer | its seconds | ratio |\n|---|--:|---|--:|--:|")
     for group in sys.argv[1:] or groups:
         for name, ours, peer, theirs in groups[group]():

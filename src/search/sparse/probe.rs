@@ -11,7 +11,7 @@ use crate::simd::{dispatch, prefetch};
 use crate::with_floats;
 
 /// A partial sum is of products of two fixed-point numbers, shifted down by this and rounded up.
-const SHIFT: u32 = 22;
+const SHIFT: u32 = 17;
 const SUM_OF_ONE: f64 = ONE * ONE / (1 << SHIFT) as f64;
 /// Looking at one posting's row again costs as much as scanning the sums of this many rows.
 const ROWS_PER_POSTING: usize = 24;
