@@ -85,3 +85,20 @@ def test_nearest_equals_the_oracle(metric, data):
     assert_nearest_matches_oracle(
         rows, centers, rows.tolist(), centers.tolist(), metric, DENSE_SEARCHES
     )
+
+
+@pytest.mark.parametrize("metric", METRICS[:3], ids=lambda metric: metric.__name__)
+@pytest.mark.parametrize("gap", [30, 3e3, 3e5])
+def test_ties_far_from_the_origin(metric, gap):
+    """Groups this far apart lose their fine digits in float32, wherever the origin is put. The rows
+    lie in a plane, so a projection keeps each distance but for its own rounding."""
+    rng = np.random.default_rng(0)
+    flat = 0.1 * rng.integers(4, size=(90, 2)) + gap * rng.integers(3, size=(90, 1))
+    x = flat @ rng.normal(size=(2, 300))
+    rows = x.tolist()
+    t2, t1 = sorted(
+        {round(metric(rows[0], row), 9): metric(rows[0], row) for row in rows}.values()
+    )[1:4:2]
+    options = {"t1": t1, "t2": t2, "inclusive": True, "order": list(range(len(x)))}
+    assert_runs_match_oracle(x, rows, metric, options, DENSE_SEARCHES)
+    assert_nearest_matches_oracle(x[20:], x[:20], rows[20:], rows[:20], metric, DENSE_SEARCHES)
