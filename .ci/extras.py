@@ -59,7 +59,7 @@ def use_dask() -> None:
     with Client(host="127.0.0.1", n_workers=2, threads_per_worker=1, dashboard_address=None):
         found = canopies.distributed.cluster(da.from_array(POINTS, (500, 1)), 2, 1)
         assert found.compute() == RESULT
-        found.memberships.to_parquet("memberships")
+        found.memberships.to_parquet("memberships", overwrite=True)
         assert len(dd.read_parquet("memberships")) == RESULT.n_memberships
 
 
