@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import reprlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from decimal import Decimal
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from .._types import Array
 
@@ -109,3 +110,13 @@ def _ragged(data: Any, name: str, first_row: int) -> ValueError:
                 f"columns, and row {first_row} has {lengths[0] or 'none'}; {SETS}"
             )
     return ValueError(f"{name} must be rows by columns of numbers, but some cells are sequences")
+
+
+def stack_columns(columns: Sequence[Array], n_rows: int, dtype: DTypeLike) -> Array:
+    """A C-ordered array, filled a few rows at a time so that they stay in the cache."""
+    array = np.empty((n_rows, len(columns)), dtype)
+    step = max(256, 2**16 // max(1, len(columns)))
+    for start in range(0, n_rows, step):
+        for at, values in enumerate(columns):
+            array[start : start + step, at] = values[start : start + step]
+    return array

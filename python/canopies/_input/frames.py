@@ -76,12 +76,7 @@ def cells(table: Table, name: str, first_row: int) -> Array | list[Any]:
         raise ValueError(f"row {first_row + row} of {name}, column {heading!r}, is missing or NaN")
     columns = [_numbers(column, name, first_row) for column in series]
     types = {c.dtype if c.dtype == np.bool_ else dense.float_type(c) for c in columns}
-    array = np.empty((len(table), len(columns)), np.result_type(np.bool_, *types))
-    step = max(256, 2**16 // max(1, len(columns)))  # Rows that stay in the cache.
-    for start in range(0, len(array), step):
-        for at, values in enumerate(columns):
-            array[start : start + step, at] = values[start : start + step]
-    return array
+    return dense.stack_columns(columns, len(table), np.result_type(np.bool_, *types))
 
 
 def _check_dtype(column: nw.Series[Any], name: str) -> None:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._input.dense import stack_columns
 from .._types import Array
 from .messages import listed
 from .numbers import WRITTEN, Column, is_vector, read_columns, read_vectors, refuse_totals
@@ -52,17 +53,10 @@ def read_features(
     else:
         columns, left_out = _choose(table, reserved, options)
         hint = ", or name the columns to use with --columns"
-    data = _as_rows([column.checked(hint) for column in columns])
+    values = [column.checked(hint) for column in columns]
+    data = stack_columns(values, len(values[0]), np.float64)
     refuse_totals(table, data)
     return Features(data, [column.at for column in columns], left_out)
-
-
-def _as_rows(columns: list[Array]) -> Array:
-    data = np.empty((len(columns[0]), len(columns)))
-    step = max(256, 2**16 // len(columns))  # Rows that stay in the cache.
-    for start in range(0, len(data), step):
-        np.stack([c[start : start + step] for c in columns], 1, data[start : start + step])
-    return data
 
 
 def _choose(

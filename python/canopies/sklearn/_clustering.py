@@ -12,11 +12,11 @@ from .._bits import Bits
 from .._extras import needs_extra
 from .._input import as_items, as_spaces, as_strings
 from .._input.sparse import holds_sets
-from .._kmeans import seed_from
 from .._nearest import nearest
 from .._run import cluster
 from .._suggest import suggest
 from .._types import Distances, Indices, MemberRule, MetricLike, OrderLike
+from ._shared import refuse_masked, seed_of
 
 with needs_extra("sklearn", "CanopyClustering"):
     from scipy import sparse
@@ -26,7 +26,7 @@ with needs_extra("sklearn", "CanopyClustering"):
         ClusterMixin,
         TransformerMixin,
     )
-    from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
+    from sklearn.utils.validation import check_is_fitted, validate_data
 
 
 class CanopyClustering(
@@ -140,8 +140,8 @@ class CanopyClustering(
     def _start(self, X: Any, order: OrderLike) -> Self:
         # A fit that fails must not leave old centers beside a new number of features.
         self.__dict__.pop("cluster_centers_", None)
-        state = check_random_state(None) if self.random_state is None else self.random_state
-        rows, rules = self._validate(X, reset=True), self._rules(order=order, seed=seed_from(state))
+        rows = self._validate(X, reset=True)
+        rules = self._rules(order=order, seed=seed_of(self.random_state))
         targets = {name: getattr(self, name) for name in ("n_canopies", "memberships", "recall")}
         t1, t2 = self.t1, self.t2
         if any(target is not None for target in targets.values()):
@@ -175,9 +175,8 @@ class CanopyClustering(
             rows = as_items(X)
         elif "sets" in metric.kinds and not is_table and isinstance(X, Iterable) and holds_sets(X):
             rows = list(X)
-        elif np.ma.isMaskedArray(X) and np.ma.is_masked(X):
-            raise ValueError("X has masked cells; fill them first")
         else:
+            refuse_masked(X)
             anything = {"dtype": None, "ensure_all_finite": False} if metric.function else {}
             return validate_data(self, X, reset=reset, accept_sparse="csr", **anything)
         if not len(rows):

@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._extras import needs_extra
-from .._kmeans import kmeans, seed_from
+from .._kmeans import kmeans
 from .._nearest import nearest
 from .._types import Array, Distances, Indices
+from ._shared import refuse_masked, seed_of
 
 with needs_extra("sklearn", "CanopyKMeans"):
     from sklearn.base import (
@@ -19,7 +20,6 @@ with needs_extra("sklearn", "CanopyKMeans"):
         ClusterMixin,
         TransformerMixin,
     )
-    from sklearn.utils import check_random_state
     from sklearn.utils.validation import check_is_fitted, validate_data
 
 
@@ -66,14 +66,13 @@ class CanopyKMeans(
 
     def fit(self, X: Any, y: object = None) -> Self:
         """Find the centers. `y` is ignored."""
-        state = check_random_state(None) if self.random_state is None else self.random_state
         found = kmeans(
             self._rows(X, reset=True),
             self.n_clusters,
             init=self.init,
             max_iter=self.max_iter,
             tol=self.tol,
-            seed=seed_from(state),
+            seed=seed_of(self.random_state),
             n_jobs=self.n_jobs,
         )
         self.cluster_centers_, self.labels_ = found.centers, found.labels
@@ -101,6 +100,5 @@ class CanopyKMeans(
         return nearest(self._rows(X, reset=False), self.cluster_centers_, n_jobs=self.n_jobs)
 
     def _rows(self, X: Any, reset: bool) -> Array:
-        if np.ma.is_masked(X):
-            raise ValueError("X has masked cells; fill them first")
+        refuse_masked(X)
         return np.asarray(validate_data(self, X, reset=reset))
