@@ -294,6 +294,18 @@ def test_a_callable_gets_a_numeric_frames_rows_as_arrays():
     assert run(pd.DataFrame(X), metric=lambda a, b: abs(a - b).sum()) == run(X, metric="manhattan")
 
 
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+def test_a_callable_gets_large_integers_of_a_mixed_frame_unrounded(frame):
+    table = frame({"id": [2**53, 2**53 + 1], "x": [0.5, 0.5]})
+    assert len(run(table, 0.5, 0.5, metric=lambda a, b: abs(a[0] - b[0]))) == 2
+
+
+def test_the_estimator_refuses_longitude_first_too():
+    model = canopies.sklearn.CanopyClustering(80, 80, metric="haversine_km")
+    with pytest.raises(ValueError, match="the other order"):
+        model.fit(pd.DataFrame({"longitude": [10, 11], "latitude": [60, 60]}))
+
+
 def test_bad_bits():
     with pytest.raises(TypeError, match=r"numpy\.packbits"):
         canopies.Bits(X > 0)

@@ -29,13 +29,19 @@ def recognise(data: Any) -> Table | None:
 
 
 def items(table: Table) -> list[Any]:
-    """A column's cells, or a frame's rows: arrays if it holds only numbers, and else tuples."""
+    """A column's cells, or a frame's rows: arrays if one array holds its numbers, else tuples."""
     import narwhals as nw
 
     if isinstance(table, nw.Series):
         return table.to_list()
-    is_numeric = all(dtype.is_numeric() for dtype in table.schema.dtypes())
-    return list(table.to_numpy()) if is_numeric else table.rows()
+    dtypes = table.schema.dtypes()
+    if not all(dtype.is_numeric() for dtype in dtypes):
+        return table.rows()
+    # One array of mixed columns is float64, which would round large integers such as ids.
+    wholes = (column for column in table.iter_columns() if column.dtype.is_integer())
+    ends = (end for column in wholes for end in (column.min(), column.max()) if end is not None)
+    would_round = len(set(dtypes)) > 1 and any(abs(end) > dense.EXACT_IN_DOUBLE for end in ends)
+    return table.rows() if would_round else list(table.to_numpy())
 
 
 def check_column_order(arguments: Mapping[str, Any], metric: str) -> None:

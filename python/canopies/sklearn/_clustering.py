@@ -11,6 +11,7 @@ from .._arguments import check_metric, check_n_jobs
 from .._bits import Bits
 from .._extras import needs_extra
 from .._input import as_items, as_spaces, as_strings
+from .._input.frames import check_column_order
 from .._input.sparse import holds_sets
 from .._nearest import nearest
 from .._run import cluster
@@ -177,6 +178,7 @@ class CanopyClustering(
             rows = list(X)
         else:
             refuse_masked(X)
+            check_column_order({"X": X}, metric.name)
             anything = {"dtype": None, "ensure_all_finite": False} if metric.function else {}
             return validate_data(self, X, reset=reset, accept_sparse="csr", **anything)
         if not len(rows):
