@@ -19,7 +19,7 @@ from scipy import sparse
 
 import canopies
 from canopies import _core, distributed
-from canopies._arguments import check_metric, check_options
+from canopies._util.arguments import check_metric, check_options
 from canopies.distributed import _chunks, _merge, _partition, _result, _rounds, _scheduler
 
 POINTS = np.random.default_rng(0).uniform(0, 30, (3000, 2))

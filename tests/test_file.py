@@ -11,7 +11,7 @@ from kinds import KINDS
 from support import blobs
 
 import canopies
-from canopies._atomic import atomic_path
+from canopies._util.atomic import atomic_path
 
 VERSION_1 = Path(__file__).parent / "fixtures" / "version1.canopies"
 POINTS = [(1, 1), (2, 1), (1, 2), (2, 2), (3, 3), (4, 4), (5, 4), (4, 5), (5, 5)]

@@ -13,7 +13,7 @@ from support import blobs
 
 import canopies
 from canopies._plot import PALE
-from canopies._projection import project
+from canopies._plot.projection import project
 
 
 def draw(result, data, **options):

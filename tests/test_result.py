@@ -14,7 +14,7 @@ import pytest
 from support import blobs
 
 import canopies
-from canopies import _progress
+from canopies._util import progress as _progress
 
 X = blobs(3000, 3)
 

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from support import blobs
 
 import canopies
-from canopies import _sweep
+from canopies._suggest import sweep as _sweep
 
 RULES = [{}, {"members": "remaining", "inclusive": True, "order": "input"}]
 

@@ -3,20 +3,21 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from ._agglomerate import agglomerate, paired
 from ._bits import Bits
 from ._core import Canopy, Stream, __version__
-from ._file import load
+from ._input.text import trigrams
 from ._kmeans import KMeansResult, kmeans, kmeans_init
-from ._link import link
-from ._nearest import nearest
+from ._neighbors.link import link
+from ._neighbors.nearest import nearest
+from ._neighbors.paired import paired
 from ._plot import plot
+from ._refine.agglomerate import agglomerate
 from ._result import Canopies
+from ._result.file import load
 from ._run import cluster, draw_order, stream
 from ._suggest import Thresholds, suggest
-from ._sweep import sweep
-from ._sweep_table import Sweep, SweepRow
-from ._trigrams import trigrams
+from ._suggest.sweep import sweep
+from ._suggest.sweep_table import Sweep, SweepRow
 
 __all__ = [
     "Bits",

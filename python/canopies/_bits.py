@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._arguments import check_integer
+from ._util.arguments import check_integer
 
 
 class Bits:

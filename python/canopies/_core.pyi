@@ -4,9 +4,9 @@ from typing import Any, Self, final
 import numpy as np
 from numpy.typing import NDArray
 
-from ._arguments import Options
 from ._input import Label
-from ._types import Array, Distances, Indices
+from ._util.arguments import Options
+from ._util.types import Array, Distances, Indices
 
 __version__: str
 MAX_ROWS: int

@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _core
-from ._arguments import (
+from ._input import as_space, as_spaces, sparse
+from ._util.arguments import (
     check_choice,
     check_integer,
     check_metric,
@@ -19,8 +20,7 @@ from ._arguments import (
     check_number,
     check_seed,
 )
-from ._input import as_space, as_spaces, sparse
-from ._types import Indices
+from ._util.types import Indices
 
 EUCLIDEAN = check_metric("euclidean")
 

@@ -5,7 +5,9 @@ from __future__ import annotations
 from typing import Any
 
 from . import _core
-from ._arguments import (
+from ._input import as_space
+from ._result import Canopies
+from ._util.arguments import (
     Metric,
     Options,
     check_flag,
@@ -17,10 +19,8 @@ from ._arguments import (
     check_threshold,
     check_thresholds,
 )
-from ._input import as_space
-from ._progress import Progress
-from ._result import Canopies
-from ._types import Indices, MemberRule, MetricLike, OrderLike
+from ._util.progress import Progress
+from ._util.types import Indices, MemberRule, MetricLike, OrderLike
 
 
 def stream(

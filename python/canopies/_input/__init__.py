@@ -9,9 +9,9 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from .. import _core
-from .._arguments import Metric
 from .._bits import Bits
-from .._types import Array
+from .._util.arguments import Metric
+from .._util.types import Array
 from . import dense, frames, sparse
 from .sparse import Csr, Sets
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from .._types import Array
+from .._util.types import Array
 
 # Every integer up to these is exact in float32 and in float64.
 EXACT_IN_SINGLE = 2**24

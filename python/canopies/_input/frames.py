@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from .._types import Array
+from .._util.types import Array
 from . import dense
 
 if TYPE_CHECKING:

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from .._types import Array, Indices
+from .._util.types import Array, Indices
 from . import dense
 
 

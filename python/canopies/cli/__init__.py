@@ -9,7 +9,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from .._extras import needs_extra
+from .._util.extras import needs_extra
 from .arguments import parse
 from .messages import say
 

@@ -14,10 +14,10 @@ from typing import Any
 import numpy as np
 
 import canopies
+from canopies import Canopy
 
-from .._core import Canopy
-from .._progress import Progress
-from .._types import Array, Indices
+from .._util.progress import Progress
+from .._util.types import Array, Indices
 from .dataset import Dataset, load
 from .defaults import settle
 from .destination import check_streams, draft_of, open_bytes

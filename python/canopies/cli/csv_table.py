@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
-from .._types import Array
+from .._util.types import Array
 from .layout import MOST_LINE_BYTES, Row, filled, find_layout
 from .messages import counted, quoted
 from .source import Source, wrong_encoding

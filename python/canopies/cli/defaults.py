@@ -2,8 +2,14 @@
 
 from argparse import Namespace
 
-from .._arguments import check_metric, check_number, check_seed, check_threshold, check_thresholds
-from .._extras import needs_extra
+from .._util.arguments import (
+    check_metric,
+    check_number,
+    check_seed,
+    check_threshold,
+    check_thresholds,
+)
+from .._util.extras import needs_extra
 from .arguments import TEXT_T1, TEXT_T2
 
 

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from .._atomic import atomic_path
+from .._util.atomic import atomic_path
 
 
 @contextmanager

@@ -13,9 +13,9 @@ import numpy as np
 import canopies
 
 from .. import _core
-from .._arguments import check_metric, check_n_jobs
 from .._input import as_space
-from .._types import Array, Indices
+from .._util.arguments import check_metric, check_n_jobs
+from .._util.types import Array, Indices
 
 MOST_PAIRS = 200_000_000
 LEAST_SLICE, MOST_SLICES = 32_768, 16

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._input.dense import stack_columns
-from .._types import Array
+from .._util.types import Array
 from .messages import listed
 from .numbers import WRITTEN, Column, is_vector, read_columns, read_vectors, refuse_totals
 from .table import Table

@@ -8,8 +8,9 @@ from typing import BinaryIO
 
 import numpy as np
 
-from .._core import Canopy
-from .._types import Indices
+from canopies import Canopy
+
+from .._util.types import Indices
 from .dataset import Ids
 
 # Canopies that come in a burst share one write.

@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from .._input.dense import EXACT_IN_DOUBLE
-from .._types import Array
+from .._util.types import Array
 from .messages import quoted
 from .table import Table, is_numeric
 from .workspace import literal

@@ -9,7 +9,7 @@ from typing import Any
 import duckdb
 import numpy as np
 
-from .._types import Array
+from .._util.types import Array
 from .messages import listed, quoted
 from .source import Source
 from .workspace import Workspace, file_arguments, literal

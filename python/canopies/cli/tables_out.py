@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from .._types import Array
+from .._util.types import Array
 from .csv_table import CsvTable
 from .dataset import Ids
 from .destination import open_bytes

@@ -1,6 +1,6 @@
 """Canopy clustering of Dask collections, with exactly the result of a run on one machine."""
 
-from .._extras import needs_extra
+from .._util.extras import needs_extra
 
 with needs_extra("dask", "canopies.distributed"):
     from ._result import DistributedCanopies

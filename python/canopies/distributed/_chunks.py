@@ -14,9 +14,9 @@ from dask.array.dispatch import concatenate_lookup
 from dask.delayed import Delayed, delayed
 
 from .. import _core
-from .._arguments import Metric
 from .._input import as_space
-from .._types import Indices
+from .._util.arguments import Metric
+from .._util.types import Indices
 from ._rows import Rows, Summary, read, stack, summarise
 from ._scheduler import Handle, Scheduler
 

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._types import Indices
+from .._util.types import Indices
 from ._chunks import Chunks
 from ._partition import Job, Layout, Partition, make_partition
 from ._scheduler import Handle, Homes, Scheduler

@@ -12,9 +12,9 @@ from dask.sizeof import sizeof
 from numpy.typing import NDArray
 
 from .. import _core
-from .._arguments import Metric, Options
 from .._input import as_space
-from .._types import Array, Indices
+from .._util.arguments import Metric, Options
+from .._util.types import Array, Indices
 from ._rows import Rows, Summary, stack, summarise
 
 # The canopies of one round that have members in one partition, numbered within the round; how many

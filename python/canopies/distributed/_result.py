@@ -14,7 +14,7 @@ from dask.delayed import delayed
 
 from .. import _core
 from .._result import Canopies
-from .._types import Array, Indices
+from .._util.types import Array, Indices
 from ._partition import Found, Job, aligned
 from ._rounds import Round
 from ._scheduler import Scheduler

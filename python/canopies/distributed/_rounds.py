@@ -9,7 +9,7 @@ import numpy as np
 
 from .. import _core
 from .._input import as_space
-from .._types import Array, Indices
+from .._util.types import Array, Indices
 from ._merge import Partitions
 from ._partition import (
     Found,

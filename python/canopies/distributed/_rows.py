@@ -8,8 +8,8 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from .._arguments import Metric
 from .._input import as_strings, dense, frames, sparse
+from .._util.arguments import Metric
 
 Rows: TypeAlias = Any
 

@@ -7,7 +7,9 @@ from typing import Any, Literal
 
 from distributed import Client
 
-from .._arguments import (
+from .._input import as_space
+from .._suggest import check_given, complete
+from .._util.arguments import (
     Metric,
     check_choice,
     check_flag,
@@ -17,10 +19,8 @@ from .._arguments import (
     check_options,
     check_seed,
 )
-from .._input import as_space
-from .._progress import Progress
-from .._suggest import check_given, complete
-from .._types import MemberRule
+from .._util.progress import Progress
+from .._util.types import MemberRule
 from ._chunks import load
 from ._merge import merge
 from ._partition import Job

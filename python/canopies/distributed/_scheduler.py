@@ -19,7 +19,7 @@ from dask.delayed import Delayed, delayed
 from distributed import Client, get_client
 from distributed.system import MEMORY_LIMIT
 
-from .._arguments import check_n_jobs
+from .._util.arguments import check_n_jobs
 
 T = TypeVar("T", covariant=True)
 

@@ -7,16 +7,16 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._arguments import check_metric, check_n_jobs
 from .._bits import Bits
-from .._extras import needs_extra
 from .._input import as_items, as_spaces, as_strings
 from .._input.frames import check_column_order
 from .._input.sparse import holds_sets
-from .._nearest import nearest
+from .._neighbors.nearest import nearest
 from .._run import cluster
 from .._suggest import suggest
-from .._types import Distances, Indices, MemberRule, MetricLike, OrderLike
+from .._util.arguments import check_metric, check_n_jobs
+from .._util.extras import needs_extra
+from .._util.types import Distances, Indices, MemberRule, MetricLike, OrderLike
 from ._shared import refuse_masked, seed_of
 
 with needs_extra("sklearn", "CanopyClustering"):

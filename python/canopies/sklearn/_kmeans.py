@@ -7,10 +7,10 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._extras import needs_extra
 from .._kmeans import kmeans
-from .._nearest import nearest
-from .._types import Array, Distances, Indices
+from .._neighbors.nearest import nearest
+from .._util.extras import needs_extra
+from .._util.types import Array, Distances, Indices
 from ._shared import refuse_masked, seed_of
 
 with needs_extra("sklearn", "CanopyKMeans"):

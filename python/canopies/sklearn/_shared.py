@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from .._extras import needs_extra
 from .._kmeans import seed_from
+from .._util.extras import needs_extra
 
 with needs_extra("sklearn", "canopies.sklearn"):
     from sklearn.utils import check_random_state

@@ -11,9 +11,9 @@ from functools import cached_property
 
 import numpy as np
 
-from . import _core
-from ._arguments import Metric, Options
-from ._types import Array, Distances, Indices
+from .. import _core
+from .._util.arguments import Metric, Options
+from .._util.types import Array, Distances, Indices
 
 NEIGHBORS = 10
 

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from . import _core
-from ._types import Indices
+from .. import _core
+from .types import Indices
 
 MOST_THREADS = 4096
 

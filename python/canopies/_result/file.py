@@ -7,9 +7,9 @@ import struct
 import zlib
 from pathlib import Path
 
-from ._atomic import atomic_path
-from ._core import Memberships
-from ._result import Canopies
+from .._core import Memberships
+from .._util.atomic import atomic_path
+from . import Canopies
 
 MAGIC = b"CANOPIES"
 VERSION = 1

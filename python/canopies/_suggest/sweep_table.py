@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any, Literal, overload
 
-from ._arguments import check_choice
+from .._util.arguments import check_choice
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -102,7 +102,7 @@ class Sweep(Sequence[SweepRow]):
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw recall, and pair completeness if it is known, against the pairs to compare."""
-        from ._plot import axes_or_new
+        from .._plot import axes_or_new
 
         ax = axes_or_new(ax, "Sweep.plot")
         columns = Sweep(sorted(self, key=lambda row: row.pairs))._columns()

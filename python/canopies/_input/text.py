@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from . import _core
-from ._arguments import check_metric, check_n_jobs
-from ._extras import needs_extra
-from ._input import as_space
+from .. import _core
+from .._util.arguments import check_metric, check_n_jobs
+from .._util.extras import needs_extra
+from . import as_space
 
 
 def trigrams(texts: Any, *, n_jobs: int | None = -1) -> Any:

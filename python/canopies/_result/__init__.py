@@ -1,4 +1,8 @@
-"""The result of a run."""
+"""The result of a run. `Canopies` is defined here, where pickles look for it, and calls:
+
+pairs   the pairs of rows that share a canopy
+file    the saved form
+"""
 
 from __future__ import annotations
 
@@ -12,9 +16,9 @@ from typing import Any, SupportsIndex, overload
 
 import numpy as np
 
-from ._core import Canopy, Memberships
-from ._extras import needs_extra
-from ._types import Indices
+from .._core import Canopy, Memberships
+from .._util.extras import needs_extra
+from .._util.types import Indices
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -88,25 +92,25 @@ class Canopies(Sequence[Canopy]):
         self, batch_size: int = 1_000_000, *, n_jobs: int | None = -1
     ) -> Iterator[tuple[Indices, Indices]]:
         """Batches ``(i, j)``, ``i < j``, of the rows that share a canopy: each pair once."""
-        from ._pairs import pairs
+        from .pairs import pairs
 
         return pairs(self._memberships, batch_size, n_jobs)
 
     def count_pairs(self, *, n_jobs: int | None = -1) -> int:
         """The number of pairs that `pairs` would give, without listing them."""
-        from ._pairs import count_pairs
+        from .pairs import count_pairs
 
         return count_pairs(self._memberships, n_jobs)
 
     def components(self) -> Indices:
         """For each row, its connected group of canopies. No canopy spans two groups."""
-        from ._pairs import components
+        from .pairs import components
 
         return components(self._memberships)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one file that `canopies.load` reads. It appears whole or not at all."""
-        from ._file import save
+        from .file import save
 
         save(self, path)
 

@@ -6,9 +6,9 @@ import math
 
 import numpy as np
 
-from ._centers import Centers
-from ._survey import Survey
-from ._types import Distances
+from .._util.types import Distances
+from .centers import Centers
+from .survey import Survey
 
 # Distances under this share of the median are taken for equal rows and rounding errors.
 NEGLIGIBLE = 1e-9

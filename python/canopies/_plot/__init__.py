@@ -1,4 +1,7 @@
-"""The picture of a result."""
+"""The picture of a result. `plot` is here, and calls:
+
+projection   two coordinates for each row of any data
+"""
 
 from __future__ import annotations
 
@@ -8,12 +11,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ._arguments import check_integer, check_metric, check_n_jobs
-from ._extras import needs_extra
-from ._input import as_space
-from ._projection import project
-from ._result import Canopies
-from ._types import Array
+from .._input import as_space
+from .._result import Canopies
+from .._util.arguments import check_integer, check_metric, check_n_jobs
+from .._util.extras import needs_extra
+from .._util.types import Array
+from .projection import project
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

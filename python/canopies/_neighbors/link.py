@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from . import _core
-from ._arguments import check_metric, check_n_jobs, check_options, check_thresholds
-from ._input import as_spaces
-from ._pairs import BATCH_SIZE, check_batch_size
-from ._types import Indices, MetricLike, OrderLike
+from .. import _core
+from .._input import as_spaces
+from .._result.pairs import BATCH_SIZE, check_batch_size
+from .._util.arguments import check_metric, check_n_jobs, check_options, check_thresholds
+from .._util.types import Indices, MetricLike, OrderLike
 
 
 def link(

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ._centers import Centers
-from ._types import Array, Distances, Indices
+from .._util.types import Array, Distances, Indices
+from .centers import Centers
 
 # The most distances to hold at once.
 TABLE_SIZE = 1 << 21

@@ -12,10 +12,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from . import _core
-from ._centers import Centers
-from ._inner import quantile
-from ._survey import Survey
+from .. import _core
+from .centers import Centers
+from .inner import quantile
+from .survey import Survey
 
 TOLERANCE = 0.1
 # For each sample: how many times smaller than the data it is, and the most runs on it.

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from . import _core
-from ._arguments import check_metric, check_n_jobs
-from ._bits import Bits
-from ._input import as_space, check_container, dense, frames, sparse
-from ._types import Array
+from .. import _core
+from .._bits import Bits
+from .._input import as_space, check_container, dense, frames, sparse
+from .._util.arguments import check_metric, check_n_jobs
+from .._util.types import Array
 
 SAMPLE_ROWS = 2000
 # The distances to landmarks that one picture may measure.

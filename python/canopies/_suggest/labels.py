@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from ._input import as_items, check_container
-from ._types import Indices
+from .._input import as_items, check_container
+from .._util.types import Indices
 
 MOST_LISTED = 1_000_000
 SAMPLED = 50_000

@@ -1,4 +1,12 @@
-"""Choosing thresholds."""
+"""Choosing and comparing thresholds. Each module calls only those listed below it.
+
+suggest, here   chooses t2 and then t1; a run with a missing threshold calls `complete`
+sweep           measures given pairs; `sweep_table` is its result, and `labels` its true pairs
+count_search    t2 for a number of canopies
+inner, outer    t2 by default, and t1 for a number of memberships or a recall
+centers         the centers for one t2, and what any t1 would make of them
+survey          samples of the rows, and trial runs on them
+"""
 
 from __future__ import annotations
 
@@ -8,8 +16,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from . import _core
-from ._arguments import (
+from .. import _core
+from .._input import as_space
+from .._util.arguments import (
     Metric,
     Options,
     check_integer,
@@ -20,13 +29,12 @@ from ._arguments import (
     check_threshold,
     check_thresholds,
 )
-from ._centers import Centers
-from ._count_search import TOLERANCE, centers_for_count
-from ._inner import default_centers, pilot_size, t2_under
-from ._input import as_space
-from ._outer import t1_for_memberships, t1_for_recall
-from ._survey import Survey
-from ._types import MemberRule, MetricLike, OrderLike
+from .._util.types import MemberRule, MetricLike, OrderLike
+from .centers import Centers
+from .count_search import TOLERANCE, centers_for_count
+from .inner import default_centers, pilot_size, t2_under
+from .outer import t1_for_memberships, t1_for_recall
+from .survey import Survey
 
 DEFAULT_MEMBERSHIPS = 3.0
 

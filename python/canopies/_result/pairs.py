@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import sys
 
-from . import _core
-from ._arguments import check_integer, check_n_jobs
-from ._types import Indices
+from .. import _core
+from .._util.arguments import check_integer, check_n_jobs
+from .._util.types import Indices
 
 BATCH_SIZE = 1_000_000
 

@@ -8,8 +8,8 @@ from functools import cached_property
 
 import numpy as np
 
-from ._survey import Survey
-from ._types import Array, Distances, Indices
+from .._util.types import Array, Distances, Indices
+from .survey import Survey
 
 # A sample of rows stops growing near this many memberships, or 8 for each canopy if that is more.
 SAMPLE_MEMBERSHIPS = 500_000

@@ -10,14 +10,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._arguments import Metric, check_metric, check_n_jobs, check_options, check_thresholds
-from ._centers import Centers, Sample
-from ._input import as_space
-from ._labels import true_pairs
-from ._pairs import count_pairs
-from ._survey import Survey
-from ._sweep_table import Sweep, SweepRow
-from ._types import Array, Indices, MemberRule, MetricLike, OrderLike
+from .._input import as_space
+from .._result.pairs import count_pairs
+from .._util.arguments import Metric, check_metric, check_n_jobs, check_options, check_thresholds
+from .._util.types import Array, Indices, MemberRule, MetricLike, OrderLike
+from .centers import Centers, Sample
+from .labels import true_pairs
+from .survey import Survey
+from .sweep_table import Sweep, SweepRow
 
 # A run with more memberships than this, and than 8 a row, is estimated rather than made.
 MOST_MEMBERSHIPS = 20_000_000

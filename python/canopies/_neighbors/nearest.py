@@ -5,9 +5,9 @@ from __future__ import annotations
 from numbers import Number
 from typing import Any
 
-from ._arguments import check_metric, check_n_jobs
-from ._input import as_spaces
-from ._types import Distances, Indices, MetricLike
+from .._input import as_spaces
+from .._util.arguments import check_metric, check_n_jobs
+from .._util.types import Distances, Indices, MetricLike
 
 
 def nearest(

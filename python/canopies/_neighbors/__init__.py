@@ -1,0 +1,6 @@
+"""Distances between rows, outside a run. Each module reads through `_input` and calls the core.
+
+nearest   each row's nearest center
+link      the candidate pairs across two tables
+paired    the distances of given pairs
+"""

@@ -1,0 +1,4 @@
+"""The second stage: clustering that starts from a `_result.Canopies`.
+
+agglomerate   hierarchical clustering on the pairs that share a canopy
+"""

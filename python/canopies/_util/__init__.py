@@ -1,0 +1,8 @@
+"""Plumbing that knows nothing of canopies' data. Every other package may call it.
+
+arguments   checks of every argument but the data
+atomic      files that appear whole or not at all
+extras      imports of optional dependencies
+progress    the progress bar
+types       type names
+"""
