@@ -1,21 +1,35 @@
 //! Exact canopy clustering (McCallum, Nigam and Ungar, 2000). `docs/architecture.md` is the map.
+//!
+//! Each group of modules imports only from itself and from the groups above it.
 
-pub mod engine;
-pub mod error;
-pub mod memberships;
-pub mod metric;
-pub mod order;
-pub mod pace;
-pub mod pool;
+// The bindings are the only caller, so only a build that has them can tell what is unused.
+#![cfg_attr(not(feature = "python"), allow(dead_code, unused_imports))]
+
+mod base;
+
+mod metric;
+mod rows;
+mod simd;
+
+mod search;
+
+mod run;
+
+mod memberships;
+mod refine;
+mod text;
+
 #[cfg(feature = "python")]
 mod python;
-pub mod refine;
-mod retired;
-pub mod row_set;
-pub mod rows;
-pub mod run;
-pub mod search;
-pub mod settings;
-pub mod simd;
-pub mod space;
-pub mod trigrams;
+
+/// What the targets in `tests/fuzz` call.
+#[cfg(not(feature = "python"))]
+pub mod fuzzing {
+    pub use crate::memberships::*;
+    pub use crate::metric::*;
+    pub use crate::rows::*;
+    pub use crate::run::*;
+    pub use crate::search::settings::*;
+    pub use crate::search::*;
+    pub use crate::simd::Level;
+}

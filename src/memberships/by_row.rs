@@ -1,8 +1,8 @@
 //! The memberships turned round: each row's canopies.
 
 use super::Memberships;
-use crate::pool;
-use crate::simd::zeroed;
+use crate::base::memory::zeroed;
+use crate::base::pool;
 
 pub struct ByRow {
     pub starts: Vec<usize>,

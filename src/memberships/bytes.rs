@@ -4,8 +4,8 @@
 use bytemuck::{Pod, cast_slice};
 
 use super::{Code, Memberships};
-use crate::error::{Error, Result};
-use crate::pool;
+use crate::base::error::{Error, Result};
+use crate::base::pool;
 use crate::rows::MAX_ROWS;
 
 const _: () = assert!(cfg!(target_endian = "little"), "the stored form is little-endian");

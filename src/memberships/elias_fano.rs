@@ -1,7 +1,7 @@
 //! The Elias-Fano code of `size` ascending rows out of `universe`: under log2(universe / size) + 2
 //! bits each. First come the low bits of every row, packed; then the high bits, in unary.
 
-use crate::row_set::ones;
+use crate::base::row_set::ones;
 
 #[derive(Clone, Copy)]
 pub struct Code {
@@ -69,8 +69,8 @@ impl Code {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::order::sample;
     use crate::rows::MAX_ROWS;
+    use crate::rows::sample;
 
     #[test]
     fn decoding_undoes_encoding() {

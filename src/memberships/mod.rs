@@ -3,17 +3,15 @@
 mod by_row;
 mod bytes;
 mod elias_fano;
-mod room;
 
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 pub use by_row::ByRow;
 use elias_fano::Code;
-pub use room::reserve;
 
-use crate::engine::Group;
-use crate::pool;
-use crate::run::Canopy;
+use crate::base::memory::reserve;
+use crate::base::pool;
+use crate::run::{Canopy, CanopyRows};
 
 #[derive(Default)]
 pub struct Memberships {
@@ -66,10 +64,10 @@ impl Memberships {
         let mut members = Vec::new();
         self.members_into(canopy, &mut members);
         let mut core = members.clone();
-        crate::row_set::keep(&mut core, |row| self.labels[row as usize] as usize == canopy);
+        crate::base::row_set::retain(&mut core, |row| self.labels[row as usize] as usize == canopy);
         let own = |all: &Vec<f64>| all[self.distance_starts[canopy]..][..members.len()].to_vec();
         let distances = self.distances.as_ref().map(own);
-        Canopy { center: self.centers[canopy], rows: Group { members, core, distances } }
+        Canopy { center: self.centers[canopy], rows: CanopyRows { members, core, distances } }
     }
 
     /// Compares centers, members and cores.
@@ -87,7 +85,7 @@ pub struct Builder {
 
 impl Builder {
     pub fn new(rows: usize, with_distances: bool) -> Self {
-        let labels = crate::simd::zeroed(rows).into_iter().map(AtomicU32::new).collect();
+        let labels = crate::base::memory::zeroed(rows).into_iter().map(AtomicU32::new).collect();
         let distances = with_distances.then(Vec::new);
         Self { done: Memberships { distances, ..Memberships::default() }, labels }
     }

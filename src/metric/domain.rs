@@ -4,28 +4,47 @@
 use std::ops::Range;
 
 use super::Metric;
-use crate::error::Result;
+use crate::base::error::Result;
+use crate::base::pool;
 use crate::rows::{Float, Rows};
 use crate::simd::{Level, dispatch};
-use crate::{pool, refuse, with_floats};
+use crate::{refuse, with_floats};
 
 pub const LARGEST: f64 = 1e60;
 pub const SMALLEST: f64 = 1e-60;
 
+/// What a metric asks of numeric rows, beyond finite values under [`LARGEST`].
+#[derive(Clone, Copy, PartialEq)]
+pub enum Domain {
+    Finite,
+    /// A row is zero, or is long enough to have a direction.
+    Directions,
+    /// Two columns, in degrees.
+    LatitudeLongitude,
+}
+
 /// Names the first bad row, counting from `first_row`.
-pub fn check(name: &str, first_row: usize, metric: Metric, rows: &Rows) -> Result<()> {
+pub fn check(
+    name: &str,
+    first_row: usize,
+    metric: &Metric,
+    rows: &Rows,
+    level: Level,
+) -> Result<()> {
+    let domain = metric.domain;
     let fault = match rows {
-        Rows::Dense(dense) if metric == Metric::HaversineKm && dense.width != 2 => refuse!(
-            "haversine_km needs two columns, latitude and longitude, but {name} has {}",
+        Rows::Dense(dense) if domain == Domain::LatitudeLongitude && dense.width != 2 => refuse!(
+            "{} needs two columns, latitude and longitude, but {name} has {}",
+            metric.name(),
             dense.width
         ),
         Rows::Dense(dense) => with_floats!(&dense.values, |values| {
-            first_fault(metric, values, dense.len, |row| row * dense.width)
+            first_fault(domain, level, values, dense.len, |row| row * dense.width)
         }),
         Rows::Sparse(sparse) => with_floats!(&sparse.values, |values| {
-            first_fault(metric, values, sparse.count(), |row| sparse.starts[row])
+            first_fault(domain, level, values, sparse.count(), |row| sparse.starts[row])
         }),
-        _ => None,
+        Rows::Bits(_) | Rows::Text(_) | Rows::Objects(_) => None,
     };
     match fault {
         Some((row, fault)) => refuse!("row {} of {name} {fault}", first_row + row),
@@ -34,28 +53,29 @@ pub fn check(name: &str, first_row: usize, metric: Metric, rows: &Rows) -> Resul
 }
 
 fn first_fault<T: Float>(
-    metric: Metric,
+    domain: Domain,
+    level: Level,
     values: &[T],
     len: usize,
     start: impl Fn(usize) -> usize + Sync,
 ) -> Option<(usize, String)> {
     let look = |mut rows: Range<usize>| {
-        let sound = all_within_limits(&values[start(rows.start)..start(rows.end)]);
-        if sound && !matches!(metric, Metric::Cosine | Metric::HaversineKm) {
+        let sound = all_within_limits(level, &values[start(rows.start)..start(rows.end)]);
+        if sound && domain == Domain::Finite {
             return None;
         }
         rows.find_map(|row| {
             let cells = &values[start(row)..start(row + 1)];
             let fault = if sound { None } else { bad_value(cells) };
-            Some((row, fault.or_else(|| bad_row(metric, cells))?))
+            Some((row, fault.or_else(|| bad_row(domain, cells))?))
         })
     };
     let rows_per_task = ((1 << 18) * len / values.len().max(1)).max(1);
     pool::map(pool::ranges(0..len, rows_per_task), look).into_iter().flatten().next()
 }
 
-fn all_within_limits<T: Float>(values: &[T]) -> bool {
-    dispatch!(Level::best(), |_simd| {
+fn all_within_limits<T: Float>(level: Level, values: &[T]) -> bool {
+    dispatch!(level, |_simd| {
         let mut sound = true;
         for &value in values {
             sound &= value.into().abs() <= LARGEST;
@@ -74,19 +94,19 @@ fn bad_value<T: Float>(row: &[T]) -> Option<String> {
 }
 
 #[inline]
-fn bad_row<T: Float>(metric: Metric, row: &[T]) -> Option<String> {
+fn bad_row<T: Float>(domain: Domain, row: &[T]) -> Option<String> {
     let mut values = row.iter().map(|&value| -> f64 { value.into() });
-    match metric {
-        Metric::HaversineKm => values.next().filter(|v| v.abs() > 90.0).map(|latitude| {
+    match domain {
+        Domain::LatitudeLongitude => values.next().filter(|v| v.abs() > 90.0).map(|latitude| {
             format!("has latitude {latitude}, past 90 degrees; the columns are latitude, longitude")
         }),
-        Metric::Cosine if values.clone().all(|v| v.abs() < SMALLEST) => {
+        Domain::Directions if values.clone().all(|v| v.abs() < SMALLEST) => {
             values.find(|&v| v != 0.0).map(|value| {
                 format!(
                     "holds {value:e} and nothing as large as {SMALLEST:e}, too small for cosine"
                 )
             })
         }
-        _ => None,
+        Domain::Directions | Domain::Finite => None,
     }
 }

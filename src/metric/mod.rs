@@ -1,61 +1,165 @@
-//! The metrics: their names, the data that they take, and their reference definitions.
+//! The table of metrics. All that the rest of the core, and Python, know of a metric is its entry.
+//!
+//! To add one, write its formula in [`reference`] and its entry here. With no filter, every search
+//! measures every pair, which is right but slow.
 
 pub mod domain;
 pub mod reference;
+mod space;
 
-use crate::error::Result;
+pub use domain::Domain;
+pub use reference::{ColumnSum, Formula};
+pub use space::Space;
+
+use crate::base::error::Result;
 use crate::refuse;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Metric {
-    Euclidean,
-    Manhattan,
-    Chebyshev,
-    Cosine,
-    HaversineKm,
-    Jaccard,
-    Hamming,
-    Levenshtein,
-    Callable,
-}
-
-pub struct Description {
-    pub metric: Metric,
+pub struct Metric {
     /// The first is our own.
     pub spellings: &'static [&'static str],
+    /// The kinds of data that it takes.
     pub kinds: &'static [&'static str],
+    pub domain: Domain,
     /// No distance is larger.
     pub largest: f64,
+    pub formula: Formula,
+    /// The cycles that the formula takes for a pair of dense rows, beside one for each column.
+    pub cost: usize,
+    pub dense_filter: Option<Geometry>,
+    /// For sparse rows and for bits.
+    pub overlap_filter: Option<OverlapRule>,
+    pub string_filter: Option<StringFilter>,
 }
 
-const fn describe(
-    metric: Metric,
-    spellings: &'static [&'static str],
-    kinds: &'static [&'static str],
-    largest: f64,
-) -> Description {
-    Description { metric, spellings, kinds, largest }
+/// How dense rows become points whose plain distance grows with the metric's.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Geometry {
+    L1,
+    L2,
+    Max,
+    /// The number of coordinates that differ.
+    Count,
+    /// Rows scaled to length 1, under L2.
+    Direction,
+    /// Latitude and longitude as a unit vector, under L2.
+    Globe,
 }
 
-const ANY: f64 = f64::INFINITY;
-const HALF_THE_GLOBE: f64 = std::f64::consts::PI * reference::EARTH_RADIUS_KM;
+/// How a dot product over the columns that two rows share bounds their distance.
+#[derive(Clone, Copy, PartialEq)]
+pub enum OverlapRule {
+    Euclidean,
+    Manhattan,
+    Cosine,
+    Jaccard,
+    Hamming,
+}
+
+#[derive(Clone, Copy)]
+pub enum StringFilter {
+    /// The distance is the number of edits.
+    Edits,
+}
+
 const NUMBERS: &[&str] = &["dense", "sparse"];
 const NUMBERS_OR_FLAGS: &[&str] = &["dense", "sparse", "bits", "sets"];
 
-static TABLE: [Description; 8] = [
-    describe(Metric::Euclidean, &["euclidean", "l2"], NUMBERS, ANY),
-    describe(Metric::Manhattan, &["manhattan", "cityblock", "l1"], NUMBERS_OR_FLAGS, ANY),
-    describe(Metric::Chebyshev, &["chebyshev", "chebychev", "infinity"], NUMBERS, ANY),
-    describe(Metric::Cosine, &["cosine"], NUMBERS, 2.0),
-    describe(Metric::HaversineKm, &["haversine_km"], &["dense"], HALF_THE_GLOBE),
-    describe(Metric::Jaccard, &["jaccard"], NUMBERS_OR_FLAGS, 1.0),
-    describe(Metric::Hamming, &["hamming"], NUMBERS_OR_FLAGS, 1.0),
-    describe(Metric::Levenshtein, &["levenshtein"], &["strings"], ANY),
+/// The caller's own function. It has no limits and no filters, so the other entries start from it.
+pub const CALLABLE: Metric = Metric {
+    spellings: &["callable"],
+    kinds: &[],
+    domain: Domain::Finite,
+    largest: f64::INFINITY,
+    formula: Formula::Callable,
+    cost: 6,
+    dense_filter: None,
+    overlap_filter: None,
+    string_filter: None,
+};
+
+pub const EUCLIDEAN: Metric = Metric {
+    spellings: &["euclidean", "l2"],
+    kinds: NUMBERS,
+    formula: Formula::Columns(ColumnSum::Euclidean),
+    dense_filter: Some(Geometry::L2),
+    overlap_filter: Some(OverlapRule::Euclidean),
+    ..CALLABLE
+};
+
+pub static METRICS: &[Metric] = &[
+    EUCLIDEAN,
+    Metric {
+        spellings: &["manhattan", "cityblock", "l1"],
+        kinds: NUMBERS_OR_FLAGS,
+        formula: Formula::Columns(ColumnSum::Manhattan),
+        dense_filter: Some(Geometry::L1),
+        overlap_filter: Some(OverlapRule::Manhattan),
+        ..CALLABLE
+    },
+    Metric {
+        spellings: &["chebyshev", "chebychev", "infinity"],
+        kinds: NUMBERS,
+        formula: Formula::Columns(ColumnSum::Chebyshev),
+        dense_filter: Some(Geometry::Max),
+        ..CALLABLE
+    },
+    Metric {
+        spellings: &["cosine"],
+        kinds: NUMBERS,
+        domain: Domain::Directions,
+        largest: 2.0,
+        formula: Formula::Columns(ColumnSum::Cosine),
+        dense_filter: Some(Geometry::Direction),
+        overlap_filter: Some(OverlapRule::Cosine),
+        ..CALLABLE
+    },
+    Metric {
+        spellings: &["haversine_km"],
+        kinds: &["dense"],
+        domain: Domain::LatitudeLongitude,
+        largest: std::f64::consts::PI * reference::EARTH_RADIUS_KM,
+        formula: Formula::Haversine,
+        cost: 198,
+        dense_filter: Some(Geometry::Globe),
+        ..CALLABLE
+    },
+    // It needs no dense filter, as Python hands such rows over as bits.
+    Metric {
+        spellings: &["jaccard"],
+        kinds: NUMBERS_OR_FLAGS,
+        largest: 1.0,
+        formula: Formula::Columns(ColumnSum::Jaccard),
+        overlap_filter: Some(OverlapRule::Jaccard),
+        ..CALLABLE
+    },
+    Metric {
+        spellings: &["hamming"],
+        kinds: NUMBERS_OR_FLAGS,
+        largest: 1.0,
+        formula: Formula::Columns(ColumnSum::Hamming),
+        dense_filter: Some(Geometry::Count),
+        overlap_filter: Some(OverlapRule::Hamming),
+        ..CALLABLE
+    },
+    Metric {
+        spellings: &["levenshtein"],
+        kinds: &["strings"],
+        formula: Formula::Strings(reference::levenshtein),
+        string_filter: Some(StringFilter::Edits),
+        ..CALLABLE
+    },
 ];
 
-pub fn look_up(argument: &str, name: &str) -> Result<&'static Description> {
+impl Metric {
+    pub fn name(&self) -> &'static str {
+        self.spellings[0]
+    }
+}
+
+/// `argument` names the parameter that `name` was given for.
+pub fn look_up(argument: &str, name: &str) -> Result<&'static Metric> {
     let lower = name.to_lowercase();
-    if let Some(found) = TABLE.iter().find(|entry| entry.spellings.contains(&lower.as_str())) {
+    if let Some(found) = METRICS.iter().find(|metric| metric.spellings.contains(&lower.as_str())) {
         return Ok(found);
     }
     match lower.as_str() {
@@ -68,7 +172,7 @@ pub fn look_up(argument: &str, name: &str) -> Result<&'static Description> {
              your cutoff as the threshold"
         ),
         _ => {
-            let names: Vec<_> = TABLE.iter().map(|entry| entry.spellings[0]).collect();
+            let names: Vec<_> = METRICS.iter().map(Metric::name).collect();
             refuse!("{argument}='{name}' is unknown; use a callable or one of {}", names.join(", "))
         }
     }

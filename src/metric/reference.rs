@@ -1,24 +1,47 @@
 //! The one definition of each distance: float64, summed from the first column to the last, with no
 //! fused multiply-add. Fast searches only decide which pairs need not come here.
 
-use super::Metric;
 use crate::rows::{Float, Str};
 use crate::with_chars;
 
 pub const EARTH_RADIUS_KM: f64 = 6371.0088;
 
+#[derive(Clone, Copy)]
+pub enum Formula {
+    /// For dense rows, sparse rows and bits.
+    Columns(ColumnSum),
+    Haversine,
+    Strings(fn(Str, Str) -> f64),
+    /// The rows themselves hold the caller's function.
+    Callable,
+}
+
+/// The formulas that take two rows column by column.
+#[derive(Clone, Copy, PartialEq)]
+pub enum ColumnSum {
+    Euclidean,
+    Manhattan,
+    Chebyshev,
+    Cosine,
+    Jaccard,
+    Hamming,
+}
+
 #[inline(always)]
-pub fn dense<A: Float, B: Float>(metric: Metric, a: &[A], b: &[B]) -> f64 {
-    if metric == Metric::HaversineKm {
-        return haversine_km([a[0].into(), a[1].into()], [b[0].into(), b[1].into()]);
+pub fn dense<A: Float, B: Float>(formula: Formula, a: &[A], b: &[B]) -> f64 {
+    match formula {
+        Formula::Columns(sum) => {
+            numeric(sum, a.len(), a.iter().zip(b).map(|(&a, &b)| (a.into(), b.into())))
+        }
+        Formula::Haversine => haversine_km([a[0].into(), a[1].into()], [b[0].into(), b[1].into()]),
+        Formula::Strings(_) | Formula::Callable => unreachable!("it takes no dense rows"),
     }
-    numeric(metric, a.len(), a.iter().zip(b).map(|(&a, &b)| (a.into(), b.into())))
 }
 
 /// Columns that are zero in both rows add nothing to any sum, so this equals [`dense`].
 #[inline]
 pub fn sparse<A: Float, B: Float>(
-    metric: Metric,
+    sum: ColumnSum,
     width: usize,
     (a_columns, a): (&[u32], &[A]),
     (b_columns, b): (&[u32], &[B]),
@@ -36,30 +59,29 @@ pub fn sparse<A: Float, B: Float>(
         j += usize::from(in_b);
         Some(pair)
     });
-    numeric(metric, width, merged)
+    numeric(sum, width, merged)
 }
 
 #[inline(always)]
-fn numeric(metric: Metric, width: usize, pairs: impl Iterator<Item = (f64, f64)>) -> f64 {
-    match metric {
-        Metric::Euclidean => pairs.fold(0.0, |sum, (a, b)| sum + (a - b) * (a - b)).sqrt(),
-        Metric::Manhattan => pairs.fold(0.0, |sum, (a, b)| sum + (a - b).abs()),
-        Metric::Chebyshev => pairs.fold(0.0, |most, (a, b)| (a - b).abs().max(most)),
-        Metric::Cosine => {
+fn numeric(sum: ColumnSum, width: usize, pairs: impl Iterator<Item = (f64, f64)>) -> f64 {
+    match sum {
+        ColumnSum::Euclidean => pairs.fold(0.0, |total, (a, b)| total + (a - b) * (a - b)).sqrt(),
+        ColumnSum::Manhattan => pairs.fold(0.0, |total, (a, b)| total + (a - b).abs()),
+        ColumnSum::Chebyshev => pairs.fold(0.0, |most, (a, b)| (a - b).abs().max(most)),
+        ColumnSum::Cosine => {
             let add = |[ab, aa, bb]: [f64; 3], (a, b)| [ab + a * b, aa + a * a, bb + b * b];
             let [ab, aa, bb] = pairs.fold([0.0; 3], add);
             cosine(ab, aa, bb)
         }
-        Metric::Jaccard => {
+        ColumnSum::Jaccard => {
             let (mut differ, mut union) = (0, 0);
             for (a, b) in pairs {
                 differ += usize::from((a != 0.0) != (b != 0.0));
                 union += usize::from(a != 0.0 || b != 0.0);
             }
-            counted(metric, differ, union, width)
+            counted(sum, differ, union, width)
         }
-        Metric::Hamming => counted(metric, pairs.filter(|(a, b)| a != b).count(), 0, width),
-        _ => unreachable!("{metric:?} is not a sum over columns"),
+        ColumnSum::Hamming => counted(sum, pairs.filter(|(a, b)| a != b).count(), 0, width),
     }
 }
 
@@ -70,24 +92,28 @@ pub fn cosine(ab: f64, aa: f64, bb: f64) -> f64 {
 }
 
 #[inline]
-pub fn bits(metric: Metric, width: usize, a: &[u64], b: &[u64]) -> f64 {
+pub fn bits(sum: ColumnSum, width: usize, a: &[u64], b: &[u64]) -> f64 {
     let (mut differ, mut union) = (0, 0);
     for (a, b) in a.iter().zip(b) {
         differ += (a ^ b).count_ones() as usize;
         union += (a | b).count_ones() as usize;
     }
-    counted(metric, differ, union, width)
+    counted(sum, differ, union, width)
 }
 
 /// From the numbers of positions that differ, that either row has, and in all.
 #[inline]
-pub fn counted(metric: Metric, differ: usize, union: usize, width: usize) -> f64 {
-    match metric {
-        _ if differ == 0 => 0.0,
-        Metric::Jaccard => differ as f64 / union as f64,
-        Metric::Hamming => differ as f64 / width as f64,
-        Metric::Manhattan => differ as f64,
-        _ => unreachable!("{metric:?} is not a count"),
+pub fn counted(sum: ColumnSum, differ: usize, union: usize, width: usize) -> f64 {
+    if differ == 0 {
+        return 0.0;
+    }
+    match sum {
+        ColumnSum::Jaccard => differ as f64 / union as f64,
+        ColumnSum::Hamming => differ as f64 / width as f64,
+        ColumnSum::Manhattan => differ as f64,
+        ColumnSum::Euclidean | ColumnSum::Chebyshev | ColumnSum::Cosine => {
+            unreachable!("it takes no bits")
+        }
     }
 }
 

@@ -6,9 +6,8 @@ use pyo3::sync::PyOnceLock;
 use pyo3::types::PyTuple;
 
 use super::{int64s, row_numbers};
-use crate::engine::Group;
 use crate::rows::MAX_ROWS;
-use crate::run::Canopy;
+use crate::run::{Canopy, CanopyRows};
 
 /// A center and the rows near it.
 ///
@@ -50,7 +49,7 @@ impl PyCanopy {
     ) -> PyResult<Self> {
         let (members, core) = (row_numbers(&members, MAX_ROWS)?, row_numbers(&core, MAX_ROWS)?);
         let distances = distances.map(|array| array.as_slice().map(<[f64]>::to_vec)).transpose()?;
-        Ok(Canopy { center, rows: Group { members, core, distances } }.into())
+        Ok(Canopy { center, rows: CanopyRows { members, core, distances } }.into())
     }
 
     #[getter]

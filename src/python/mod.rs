@@ -1,15 +1,17 @@
 //! The bindings: convert, release the interpreter, call, map errors. The API itself is in Python.
 
 mod canopy;
-mod held;
+mod iterator_lock;
 mod memberships;
 mod objects;
 mod partition;
 mod refine;
 mod space;
+mod storage;
 mod stream;
 mod trigrams;
-mod turns;
+
+use std::collections::BTreeSet;
 
 use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::exceptions::{
@@ -17,10 +19,12 @@ use pyo3::exceptions::{
 };
 use pyo3::prelude::*;
 
-use crate::error::{Error, catch};
-use crate::order::Shuffle;
+use crate::base::error::{Error, catch};
+use crate::base::{pool, trace};
+use crate::metric;
+use crate::rows::Shuffle;
+use crate::search::settings::Settings;
 use crate::simd::Level;
-use crate::{metric, pool};
 
 type Int64s<'py> = Bound<'py, PyArray1<i64>>;
 type Float64s<'py> = Bound<'py, PyArray1<f64>>;
@@ -101,14 +105,14 @@ fn row_numbers(rows: &PyReadonlyArray1<i64>, len: usize) -> PyResult<Vec<u32>> {
 #[pyfunction]
 fn describe_metric(argument: &str, name: &str) -> PyResult<(&'static str, Vec<&'static str>, f64)> {
     let found = metric::look_up(argument, name)?;
-    Ok((found.spellings[0], found.kinds.to_vec(), found.largest))
+    Ok((found.name(), found.kinds.to_vec(), found.largest))
 }
 
 #[pyfunction]
 fn draw_order(py: Python<'_>, len: usize, seed: u64) -> PyResult<Int64s<'_>> {
-    let shuffle = Shuffle::new(len, seed);
+    let shuffle = Shuffle::new(len, seed, Settings::from_env()?.simd);
     let draw = || {
-        let mut order = crate::simd::zeroed::<i64>(len);
+        let mut order = crate::base::memory::zeroed::<i64>(len);
         pool::map(
             pool::ranges(0..len, 1 << 16).zip(order.chunks_mut(1 << 16)),
             |(ranks, slots)| {
@@ -131,7 +135,18 @@ fn usable_cores() -> usize {
 
 #[pyfunction]
 fn simd_levels() -> Vec<&'static str> {
-    Level::available().iter().map(|(name, _)| *name).collect()
+    Level::available().iter().map(|level| level.name()).collect()
+}
+
+#[pyfunction]
+fn start_trace() {
+    trace::start();
+}
+
+/// The searches, SIMD levels and retries that calls have used since `start_trace`.
+#[pyfunction]
+fn stop_trace() -> BTreeSet<&'static str> {
+    trace::stop()
 }
 
 #[pymodule]
@@ -155,7 +170,7 @@ mod _core {
     #[pymodule_export]
     use super::stream::Stream;
     #[pymodule_export]
-    use super::{describe_metric, draw_order, simd_levels, usable_cores};
+    use super::{describe_metric, draw_order, simd_levels, start_trace, stop_trace, usable_cores};
 
     #[pymodule_export]
     const MAX_ROWS: usize = crate::rows::MAX_ROWS;

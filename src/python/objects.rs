@@ -7,7 +7,7 @@ use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::PyList;
 
-use crate::error::raise;
+use crate::base::error::raise;
 use crate::rows::Objects;
 
 /// An object with its row number in the caller's data, for messages.

@@ -1,8 +1,5 @@
 //! The engine's three steps, one by one, for `canopies.distributed`.
 
-mod share;
-mod spans;
-
 use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
@@ -12,12 +9,11 @@ use super::space::PySpace;
 use super::stream::Options;
 use super::{Int64s, Place, int64s, row_numbers};
 use crate::memberships::Builder;
-use crate::order::Order;
 use crate::rows::MAX_ROWS;
 use crate::run;
-use crate::settings::Settings;
-use share::{Found, Share};
-use spans::Spans;
+use crate::run::Order;
+use crate::run::partition::{self, Found, Partition, Spans};
+use crate::search::settings::Settings;
 
 /// The fields of a [`Found`].
 type FoundArrays<Array> = (Array, Array, Array);
@@ -25,13 +21,13 @@ type Uint32s<'py> = Bound<'py, PyArray1<u32>>;
 
 /// The rows of `space`, which are the ranges `spans` in a run over `n_rows`.
 #[pyclass(frozen, name = "Share", module = "canopies._core")]
-struct PyShare {
+struct PyPartition {
     space: Py<PySpace>,
-    share: Share,
+    partition: Partition,
 }
 
 #[pymethods]
-impl PyShare {
+impl PyPartition {
     #[new]
     fn new(
         py: Python,
@@ -44,9 +40,13 @@ impl PyShare {
             Order::Random(shuffle) => Some(shuffle),
             _ => None,
         };
-        let share =
-            Share::new(Spans::new(&spans), shuffle, options.rules(false), Settings::from_env()?);
-        Ok(Self { space, share })
+        let partition = Partition::new(
+            Spans::new(&spans),
+            shuffle,
+            options.rules(false),
+            Settings::from_env()?,
+        );
+        Ok(Self { space, partition })
     }
 
     /// The earliest `limit` candidates: their numbers here and in the run, their ranks, and how
@@ -57,7 +57,7 @@ impl PyShare {
         taken: &[u8],
         limit: usize,
     ) -> PyResult<(Int64s<'py>, Int64s<'py>, Int64s<'py>, usize)> {
-        let offer = self.space.get().compute(py, |_| self.share.offer(taken, limit))?;
+        let offer = self.space.get().compute(py, |_| self.partition.offer(taken, limit))?;
         let (rows, indices) = (int64s(py, &offer.rows)?, int64s(py, &offer.indices)?);
         Ok((rows, indices, int64s(py, &offer.ranks)?, offer.candidates_left))
     }
@@ -72,7 +72,7 @@ impl PyShare {
     ) -> PyResult<(Bound<'py, PyBytes>, FoundArrays<Uint32s<'py>>)> {
         let (py, centers) = (centers.py(), row_numbers(&centers, MAX_ROWS)?);
         let (taken, found) = self.space.get().compute_with(py, queries, |space, queries| {
-            self.share.apply(space, taken, (&centers, queries), centers_to_come)
+            self.partition.apply(space, taken, (&centers, queries), centers_to_come)
         })?;
         let array = |mut values: Vec<u32>| {
             values.shrink_to_fit();
@@ -94,6 +94,7 @@ fn settle<'py>(py: Python<'py>, block: &PySpace, options: Options) -> PyResult<I
 #[pyfunction]
 fn join_rounds(rounds: &Bound<PyAny>, n_rows: usize, threads: usize) -> PyResult<PyMemberships> {
     let (py, place) = (rounds.py(), Place::for_bytes(8 * n_rows, threads));
+    let level = Settings::from_env()?.simd;
     let mut builder = place.run(py, || Builder::new(n_rows, false))?;
     for round in rounds.try_iter()? {
         let (centers, parts): (_, Vec<FoundArrays<PyReadonlyArray1<u32>>>) = round?.extract()?;
@@ -104,13 +105,13 @@ fn join_rounds(rounds: &Bound<PyAny>, n_rows: usize, threads: usize) -> PyResult
             Ok(Found { canopies, sizes, members })
         };
         let parts = parts.into_iter().map(copy).collect::<PyResult<Vec<_>>>()?;
-        place.run(py, || builder.extend(share::join(&centers, &parts)))?;
+        place.run(py, || builder.extend(partition::join(&centers, &parts, level)))?;
     }
     Ok(builder.finish().into())
 }
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
-    module.add_class::<PyShare>()?;
+    module.add_class::<PyPartition>()?;
     module.add_function(wrap_pyfunction!(settle, module)?)?;
     module.add_function(wrap_pyfunction!(join_rounds, module)?)
 }

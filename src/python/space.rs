@@ -9,19 +9,19 @@ use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyList, PyString};
 
-use super::held::{Held, Lent};
 use super::objects::PyObjects;
+use super::storage::{Borrowed, Storage};
 use super::{Float64s, Int64s, Place, int64s, row_numbers};
-use crate::metric::{self, Metric, domain};
+use crate::metric;
+use crate::metric::{Metric, Space, domain};
 use crate::rows::{Bits, MAX_ROWS, Rows, Sparse, Str, Text};
-use crate::search::{Demand, Hit, Radii, Searcher};
-use crate::settings::Settings;
-use crate::space::Space;
+use crate::search::settings::Settings;
+use crate::search::{Demand, Hit, Index, Radii};
 
 #[pyclass(frozen, name = "Space", module = "canopies._core")]
 pub struct PySpace {
-    metric: Metric,
-    held: Held,
+    metric: &'static Metric,
+    storage: Storage,
     pub len: usize,
     /// Where work on these rows runs.
     pub place: Place,
@@ -53,31 +53,38 @@ struct Label {
 }
 
 impl PySpace {
-    fn new(py: Python, metric: Metric, held: Held, threads: usize) -> PyResult<Self> {
-        let (len, place) = held.view(py, |rows| match rows {
+    fn new(
+        py: Python,
+        metric: &'static Metric,
+        storage: Storage,
+        threads: usize,
+    ) -> PyResult<Self> {
+        let (len, place) = storage.view(py, |rows| match rows {
             Rows::Objects(_) => Ok((rows.len(), Place::Interpreter)),
             _ => Ok((rows.len(), Place::for_bytes(rows.nbytes(), threads))),
         })?;
-        Ok(Self { metric, held, len, place, threads })
+        Ok(Self { metric, storage, len, place, threads })
     }
 
-    fn checked(py: Python, held: Held, label: &Label) -> PyResult<Self> {
-        let metric = match held {
-            Held::Owned(Rows::Objects(_)) => Metric::Callable,
-            _ => metric::look_up("metric", &label.metric)?.metric,
+    fn checked(py: Python, storage: Storage, label: &Label) -> PyResult<Self> {
+        let metric = match storage {
+            Storage::Owned(Rows::Objects(_)) => &metric::CALLABLE,
+            _ => metric::look_up("metric", &label.metric)?,
         };
-        let made = Self::new(py, metric, held, label.threads)?;
+        let made = Self::new(py, metric, storage, label.threads)?;
         if made.len > MAX_ROWS {
             let message = format!("{} has {} rows; the limit is {MAX_ROWS}", label.name, made.len);
             return Err(PyValueError::new_err(message));
         }
-        let check = |space: Space| domain::check(&label.name, label.first_row, metric, space.rows);
+        let level = Settings::from_env()?.simd;
+        let check =
+            |space: Space| domain::check(&label.name, label.first_row, metric, space.rows, level);
         made.compute(py, check)??;
         Ok(made)
     }
 
     pub fn view<R>(&self, py: Python, action: impl FnOnce(Space) -> PyResult<R>) -> PyResult<R> {
-        self.held.view(py, |rows| action(Space { metric: self.metric, rows }))
+        self.storage.view(py, |rows| action(Space { metric: self.metric, rows }))
     }
 
     /// Runs `work` on the rows, with the interpreter released if it can be.
@@ -111,10 +118,10 @@ impl PySpace {
     fn dense(array: &Bound<PyUntypedArray>, label: Label) -> PyResult<Self> {
         let lent = match array.cast::<PyArray2<f32>>() {
             _ if !array.is_c_contiguous() => Err(PyValueError::new_err("expected C order")),
-            Ok(single) => Lent::new(single),
-            Err(_) => Lent::new(array.cast::<PyArray2<f64>>()?),
+            Ok(single) => Borrowed::new(single),
+            Err(_) => Borrowed::new(array.cast::<PyArray2<f64>>()?),
         }?;
-        Self::checked(array.py(), Held::Lent(lent), &label)
+        Self::checked(array.py(), Storage::Borrowed(lent), &label)
     }
 
     #[staticmethod]
@@ -139,14 +146,14 @@ impl PySpace {
             (Columns::I64(columns), Values::F32(values)) => copy!(columns, values),
             (Columns::I64(columns), Values::F64(values)) => copy!(columns, values),
         };
-        Self::checked(py, Held::Owned(Rows::Sparse(rows)), &label)
+        Self::checked(py, Storage::Owned(Rows::Sparse(rows)), &label)
     }
 
     #[staticmethod]
     fn bits(packed: PyReadonlyArray2<u8>, width: usize, label: Label) -> PyResult<Self> {
         let (py, bytes, len) = (packed.py(), packed.as_slice()?, packed.shape()[0]);
         let rows = Place::Inline.run(py, || Bits::from_bytes(bytes, len, width))?;
-        Self::checked(py, Held::Owned(Rows::Bits(rows)), &label)
+        Self::checked(py, Storage::Owned(Rows::Bits(rows)), &label)
     }
 
     #[staticmethod]
@@ -171,7 +178,7 @@ impl PySpace {
                 strings.py().check_signals()?;
             }
         }
-        Self::checked(strings.py(), Held::Owned(Rows::Text(text)), &label)
+        Self::checked(strings.py(), Storage::Owned(Rows::Text(text)), &label)
     }
 
     #[staticmethod]
@@ -185,7 +192,7 @@ impl PySpace {
         let py = items.py();
         let items = items.iter().map(Bound::unbind).enumerate().collect();
         let rows = Rows::Objects(Arc::new(PyObjects { function, call_each, items, are_centers }));
-        Self::checked(py, Held::Owned(rows), &label)
+        Self::checked(py, Storage::Owned(rows), &label)
     }
 
     fn __len__(&self) -> usize {
@@ -202,7 +209,7 @@ impl PySpace {
     fn take(&self, py: Python, rows: PyReadonlyArray1<i64>) -> PyResult<Self> {
         let rows = row_numbers(&rows, self.len)?;
         let taken = self.compute(py, |space| space.rows.take(&rows))?;
-        Self::new(py, self.metric, Held::Owned(taken), self.threads)
+        Self::new(py, self.metric, Storage::Owned(taken), self.threads)
     }
 
     /// The distance from each row in `first` to the row beside it in `second`.
@@ -233,12 +240,12 @@ impl PySpace {
         radius: f64,
         inclusive: bool,
     ) -> PyResult<(Int64s<'py>, Int64s<'py>)> {
-        let mut searcher = Searcher::new(Settings::from_env()?);
+        let mut index = Index::new(Settings::from_env()?);
         let radii = Radii::new(radius, radius, inclusive);
         let demand = Demand { radii, queries_to_come: 0, hit_budget: usize::MAX };
         let (starts, rows) = self.compute_with(py, queries, |space, queries| {
             let (mut starts, mut rows) = (vec![0], Vec::new());
-            for hits in searcher.within(space, queries, demand).expect("there is no budget") {
+            for hits in index.within(space, queries, demand).expect("there is no budget") {
                 rows.extend(hits.into_iter().map(Hit::row));
                 starts.push(rows.len() as i64);
             }
@@ -254,11 +261,13 @@ impl PySpace {
         queries: &Self,
         count: usize,
     ) -> PyResult<(Int64s<'py>, Float64s<'py>)> {
-        let mut searcher = Searcher::new(Settings::from_env()?);
+        let mut index = Index::new(Settings::from_env()?);
         let (rows, distances) = self.compute_with(py, queries, |space, queries| {
-            let found = searcher.nearest(space, queries, count.min(space.rows.len()));
-            let (mut rows, mut distances) =
-                (crate::simd::zeroed(found.len()), crate::simd::zeroed(found.len()));
+            let found = index.nearest(space, queries, count.min(space.rows.len()));
+            let (mut rows, mut distances) = (
+                crate::base::memory::zeroed(found.len()),
+                crate::base::memory::zeroed(found.len()),
+            );
             for ((row, distance), near) in rows.iter_mut().zip(&mut distances).zip(found) {
                 (*row, *distance) = (i64::from(near.row), near.distance);
             }

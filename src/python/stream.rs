@@ -7,16 +7,15 @@ use pyo3::prelude::*;
 
 use super::Place;
 use super::canopy::PyCanopy;
+use super::iterator_lock::IteratorLock;
 use super::memberships::PyMemberships;
 use super::space::PySpace;
-use super::turns::Turns;
-use crate::engine::Members;
+use crate::base::pool;
 use crate::memberships::Builder;
-use crate::order::{Order, Shuffle};
-use crate::pool;
-use crate::run::{Rules, Run};
+use crate::rows::Shuffle;
+use crate::run::{Members, Order, Rules, Run};
 use crate::search::Radii;
-use crate::settings::Settings;
+use crate::search::settings::Settings;
 
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
 
@@ -46,7 +45,9 @@ impl Options<'_> {
                 let rows = rows.as_slice()?;
                 Place::for_bytes(len, threads).run(py, || Order::given(rows, len))??
             }
-            (None, Some(seed)) => Order::Random(Shuffle::new(len, seed)),
+            (None, Some(seed)) => {
+                Order::Random(Shuffle::new(len, seed, Settings::from_env()?.simd))
+            }
             (None, None) => Order::Input,
         })
     }
@@ -120,7 +121,7 @@ pub struct Stream {
     rows: usize,
     distances: bool,
     /// `None` once the run is over, which frees the data and the index.
-    live: Turns<Option<Live>>,
+    live: IteratorLock<Option<Live>>,
 }
 
 #[pymethods]
@@ -146,7 +147,7 @@ impl Stream {
             seed,
             rows,
             distances,
-            live: Turns::new(Some(Live { run, space, tight })),
+            live: IteratorLock::new(Some(Live { run, space, tight })),
         })
     }
 

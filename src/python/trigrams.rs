@@ -1,4 +1,4 @@
-//! The bindings of `crate::trigrams`.
+//! The bindings of `crate::text::trigrams`.
 
 use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::exceptions::PyTypeError;
@@ -7,7 +7,8 @@ use pyo3::prelude::*;
 use super::space::PySpace;
 use super::{Int64s, int64s};
 use crate::rows::Rows;
-use crate::trigrams::{duplicates, tf_idf};
+use crate::text::duplicates;
+use crate::text::trigrams::tf_idf;
 
 type Parts<'py> = (Bound<'py, PyArray1<f32>>, Bound<'py, PyArray1<i32>>, Int64s<'py>, usize);
 

@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use super::forest::Forest;
-use super::lists::Lists;
+use crate::base::lists::Lists;
+use crate::base::memory::zeroed;
+use crate::base::pool;
+use crate::base::union_find::UnionFind;
 use crate::memberships::Memberships;
-use crate::pool;
-use crate::simd::zeroed;
 
 const UNSEEN: u32 = u32::MAX;
 /// Fewer rows than this gain less from a sort than it costs.
@@ -83,9 +83,9 @@ impl LineUp {
 fn decode(memberships: &Memberships) -> Lists<u32> {
     let sizes = memberships.sizes();
     let mut shared: Vec<usize> = (0..sizes.len()).collect();
-    crate::row_set::keep(&mut shared, |canopy| sizes[canopy] > 1);
+    crate::base::row_set::retain(&mut shared, |canopy| sizes[canopy] > 1);
     let mut members = Lists::with_sizes(shared.iter().map(|&canopy| sizes[canopy] as usize));
-    let size = pool::share(shared.len(), 1, 4096);
+    let size = pool::task_size(shared.len(), 1, 4096);
     pool::map(shared.chunks(size).zip(members.chunks_mut(size)), |(canopies, mut free)| {
         let mut rows = Vec::new();
         for &canopy in canopies {
@@ -100,16 +100,16 @@ fn decode(memberships: &Memberships) -> Lists<u32> {
 
 /// The canopies of each connected group, listed under its first. `last_seen` is room for each row.
 fn groups(members: &Lists<u32>, last_seen: &mut [u32]) -> Lists<u32> {
-    let (len, mut forest) = (members.len() as u32, Forest::new(members.len()));
+    let (len, mut sets) = (members.len() as u32, UnionFind::new(members.len()));
     let mut earlier = Vec::new();
     last_seen.fill(UNSEEN);
     for canopy in 0..len {
         pool::checkpoint();
         let see = |&row: &u32| std::mem::replace(&mut last_seen[row as usize], canopy);
         earlier.extend(members.of(canopy as usize).iter().map(see));
-        crate::row_set::keep(&mut earlier, |other| other != UNSEEN);
-        earlier.drain(..).for_each(|other| forest.unite(canopy, other));
+        crate::base::row_set::retain(&mut earlier, |other| other != UNSEEN);
+        earlier.drain(..).for_each(|other| sets.unite(canopy, other));
     }
-    let roots: Vec<u32> = (0..len).map(|canopy| forest.root(canopy)).collect();
+    let roots: Vec<u32> = (0..len).map(|canopy| sets.root(canopy)).collect();
     Lists::group(members.len(), roots.iter().copied().zip(0..len))
 }

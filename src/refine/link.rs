@@ -2,15 +2,13 @@
 
 use std::collections::VecDeque;
 
-use crate::engine::Members;
-use crate::order::Order;
-use crate::pace::{Pace, Tally};
+use crate::base::memory::zeroed;
+use crate::metric::Space;
 use crate::rows::Rows;
-use crate::run::{Rules, Run};
-use crate::search::{Demand, Hit, Radii, Searcher};
-use crate::settings::Settings;
-use crate::simd::zeroed;
-use crate::space::Space;
+use crate::run::pace::{Pace, Tally};
+use crate::run::{Members, Order, Rules, Run};
+use crate::search::settings::Settings;
+use crate::search::{Demand, Hit, Index, Radii};
 
 /// A batch stops short once it covers this many times the centers before it, so that the first
 /// pairs come at once however few there are in all.
@@ -38,7 +36,7 @@ pub struct Link {
     batch_size: usize,
     /// Finds the cores. Without it every left row is a center.
     run: Option<Run>,
-    searcher: Searcher,
+    index: Index,
     pace: Pace,
     centers_searched: usize,
     rows_searched: usize,
@@ -67,7 +65,7 @@ impl Link {
             radius: radii.outer,
             batch_size,
             run: order.map(|order| Run::new(left_len, order, rules, settings)),
-            searcher: Searcher::new(settings),
+            index: Index::new(settings),
             pace: Pace::default(),
             centers_searched: 0,
             rows_searched: 0,
@@ -115,8 +113,7 @@ impl Link {
 
     fn search_block(&mut self, left: &Rows, right: Space) {
         let hit_budget = right.rows.len().max(LEAST_HIT_BUDGET);
-        let most =
-            self.pace.plan(left.len(), self.searcher.block_size(), hit_budget, false).centers;
+        let most = self.pace.plan(left.len(), self.index.block_size(), hit_budget, false).centers;
         let rows_left = left.len() - self.rows_searched;
         let (centers, queries_to_come): (Vec<u32>, _) = match &mut self.run {
             None => ((self.rows_searched as u32..).take(most.min(rows_left)).collect(), rows_left),
@@ -129,7 +126,7 @@ impl Link {
             }
         };
         let demand = Demand { radii: Radii::single(self.radius), queries_to_come, hit_budget };
-        let Some(found) = self.searcher.within(right, &left.take(&centers), demand) else {
+        let Some(found) = self.index.within(right, &left.take(&centers), demand) else {
             return self.pace.overran(centers.len());
         };
         let mut block = Tally { drawn: centers.len(), centers: centers.len(), ..Tally::default() };

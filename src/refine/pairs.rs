@@ -9,11 +9,12 @@ use std::ops::Range;
 use bytemuck::{Pod, Zeroable};
 
 use super::line_up::LineUp;
-use super::lists::Lists;
+use crate::base::lists::Lists;
+use crate::base::memory::zeroed;
+use crate::base::pool;
+use crate::base::row_set::retain;
 use crate::memberships::Memberships;
-use crate::pool;
-use crate::row_set::keep;
-use crate::simd::{LANES, Level, Simd, dispatch, window, zeroed};
+use crate::simd::{LANES, Level, Simd, dispatch, window};
 
 const WORD: usize = u32::BITS as usize;
 
@@ -43,7 +44,7 @@ impl Pairs {
         let mut line = LineUp::new(memberships);
         let len = line.rows.len() as u32;
         let mut class_places: Vec<u32> = (0..=len).collect();
-        keep(&mut class_places, |place| {
+        retain(&mut class_places, |place| {
             place == 0
                 || place == len
                 || line.canopies_at(place).iter().ne(line.canopies_at(place - 1))
@@ -85,7 +86,7 @@ impl Pairs {
     pub fn batch(&self, wanted: Range<u64>) -> [Vec<i64>; 2] {
         let len = (wanted.end - wanted.start) as usize;
         let (mut lower, mut higher) = (zeroed::<i64>(len), zeroed::<i64>(len));
-        let size = pool::share(len, 1 << 14, 1 << 20);
+        let size = pool::task_size(len, 1 << 14, 1 << 20);
         let tasks = lower.chunks_mut(size).zip(higher.chunks_mut(size));
         pool::map(tasks.zip(wanted.step_by(size)), |((lower, higher), start)| {
             let (wanted, mut at) = (start..start + lower.len() as u64, 0);
@@ -148,7 +149,7 @@ impl Pairs {
 
     fn count_by_class(&self) -> Vec<u64> {
         let mut starts = zeroed::<u64>(self.classes() + 1);
-        let size = pool::share(self.classes(), 256, usize::MAX);
+        let size = pool::task_size(self.classes(), 256, usize::MAX);
         pool::map(starts[1..].chunks_mut(size).enumerate(), |(task, counts)| {
             let mut union = Union::new(self);
             dispatch!(self.level, |_simd| for (class, count) in (task * size..).zip(counts) {

@@ -2,6 +2,7 @@
 
 mod bits;
 mod dense;
+mod shuffle;
 mod sparse;
 mod text;
 
@@ -11,6 +12,7 @@ use std::sync::Arc;
 
 pub use bits::Bits;
 pub use dense::Dense;
+pub use shuffle::{Shuffle, sample};
 pub use sparse::Sparse;
 pub use text::{Str, Text};
 

@@ -1,8 +1,9 @@
 use std::ops::Range;
 
 use super::{Float, Floats, gather};
-use crate::error::Result;
-use crate::{pool, refuse, with_floats};
+use crate::base::error::Result;
+use crate::base::pool;
+use crate::{refuse, with_floats};
 
 const MAX_WIDTH: u64 = 1 << 32;
 

@@ -1,6 +1,7 @@
 //! What a radius search asks for, and what it finds.
 
-use crate::simd::{self, LANES, Level, Simd, dispatch};
+use crate::simd;
+use crate::simd::{LANES, Level, Simd, dispatch};
 
 /// A row is inside a radius when its distance is `<=` it.
 #[derive(Clone, Copy, Debug)]
@@ -43,9 +44,9 @@ impl Hit {
         rows
     }
 
-    pub fn inner_rows(hits: &[Self]) -> Vec<u32> {
+    pub fn inner_rows(level: Level, hits: &[Self]) -> Vec<u32> {
         let hits: &[u32] = bytemuck::cast_slice(hits);
-        dispatch!(Level::best(), |simd| {
+        dispatch!(level, |simd| {
             let mut inner = vec![0; hits.iter().fold(0, |count, hit| count + (hit & 1)) as usize];
             let mut free = &mut inner[..];
             for hits in hits.chunks(LANES) {

@@ -1,13 +1,14 @@
 //! Exact searches. Each reports to a [`Collector`], which owns the queries' bounds.
 
 mod bits;
-mod choose;
 mod dense;
 mod hit;
+mod index;
 mod nearest;
 mod overlap;
 mod pairwise;
 mod plane;
+pub mod settings;
 mod sparse;
 mod strings;
 #[cfg(test)]
@@ -16,13 +17,13 @@ mod within;
 
 use std::ops::Range;
 
-pub use choose::{Demand, Searcher};
 pub use hit::{Hit, Radii};
+pub use index::{Demand, Index};
 pub use nearest::Neighbor;
 
-use crate::row_set::RowSet;
+use crate::base::row_set::RowSet;
+use crate::metric::Space;
 use crate::rows::Rows;
-use crate::space::Space;
 
 /// What one task searches for.
 #[derive(Clone)]
@@ -49,7 +50,7 @@ pub trait Search: Send + Sync {
 
     /// How many of `queries` one task should take. The tasks run in parallel.
     fn queries_per_task(&self, queries: usize) -> usize {
-        crate::pool::share(queries, 1, 64)
+        crate::base::pool::task_size(queries, 1, 64)
     }
 
     /// How many queries at once use this search well.

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::{Collector, Hit, Radii};
-use crate::pool;
+use crate::base::pool;
 
 /// Ordered by distance, and then by row.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]

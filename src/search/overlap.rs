@@ -3,7 +3,7 @@
 //! Give each entry a *weight*, and call the sum of a row's squared weights its *mass*. Then a row
 //! within the radius has a dot product with the query of at least `slope * (sum of masses) - credit`.
 
-use crate::metric::Metric;
+use crate::metric::OverlapRule;
 
 #[derive(Clone, Copy)]
 pub struct Overlap {
@@ -13,33 +13,35 @@ pub struct Overlap {
 
 /// The weight of a non-zero entry. Under cosine, the weights of a row are also scaled to length 1.
 #[inline(always)]
-pub fn weight(metric: Metric, value: f64) -> f64 {
-    match metric {
-        Metric::Euclidean | Metric::Cosine => value,
+pub fn weight(rule: OverlapRule, value: f64) -> f64 {
+    match rule {
+        OverlapRule::Euclidean | OverlapRule::Cosine => value,
         // |a - b| >= (sqrt|a| - sqrt|b|)^2.
-        Metric::Manhattan => value.abs().sqrt(),
-        _ => 1.0,
+        OverlapRule::Manhattan => value.abs().sqrt(),
+        OverlapRule::Jaccard | OverlapRule::Hamming => 1.0,
     }
 }
 
 /// Whether enough overlap also proves that a row is within the radius.
-pub fn is_sufficient(metric: Metric) -> bool {
-    matches!(metric, Metric::Euclidean | Metric::Cosine | Metric::Jaccard)
+pub fn is_sufficient(rule: OverlapRule) -> bool {
+    match rule {
+        OverlapRule::Euclidean | OverlapRule::Cosine | OverlapRule::Jaccard => true,
+        OverlapRule::Manhattan | OverlapRule::Hamming => false,
+    }
 }
 
 impl Overlap {
     #[inline]
-    pub fn new(metric: Metric, radius: f64, width: usize) -> Self {
+    pub fn new(rule: OverlapRule, radius: f64, width: usize) -> Self {
         // Past every distance, but finite.
         let radius = radius.clamp(0.0, 1e100);
-        let (slope, credit) = match metric {
-            Metric::Cosine => (0.0, radius - 1.0),
-            Metric::Jaccard if radius < 1.0 => ((1.0 - radius) / (2.0 - radius), 0.0),
-            Metric::Jaccard => (0.0, radius - 1.0),
-            Metric::Euclidean => (0.5, radius * radius / 2.0),
-            Metric::Manhattan => (0.5, radius / 2.0),
-            Metric::Hamming => (0.5, radius * width as f64 / 2.0),
-            _ => unreachable!("{metric:?} has no bound by overlap"),
+        let (slope, credit) = match rule {
+            OverlapRule::Cosine => (0.0, radius - 1.0),
+            OverlapRule::Jaccard if radius < 1.0 => ((1.0 - radius) / (2.0 - radius), 0.0),
+            OverlapRule::Jaccard => (0.0, radius - 1.0),
+            OverlapRule::Euclidean => (0.5, radius * radius / 2.0),
+            OverlapRule::Manhattan => (0.5, radius / 2.0),
+            OverlapRule::Hamming => (0.5, radius * width as f64 / 2.0),
         };
         Self { slope, credit }
     }

@@ -4,16 +4,17 @@ use std::hint::select_unpredictable;
 use std::ops::Range;
 
 use super::{Collector, Search, Task};
+use crate::base::pool;
 use crate::metric::reference;
 use crate::rows::{Float, Rows};
-use crate::{pool, with_floats};
+use crate::with_floats;
 
 pub struct Pairwise;
 
 impl Search for Pairwise {
     fn search(&self, task: &Task, out: &mut dyn Collector) {
         let len = task.space.rows.len();
-        let size = if task.range.len() > 1 { len.max(1) } else { pool::share(len, 1024, len) };
+        let size = if task.range.len() > 1 { len.max(1) } else { pool::task_size(len, 1024, len) };
         let parts: Vec<_> = pool::ranges(0..len, size).collect();
         out.split(parts.len(), &|part, out| {
             let rows = parts[part].clone();
@@ -32,7 +33,7 @@ impl Search for Pairwise {
     }
 
     fn queries_per_task(&self, queries: usize) -> usize {
-        pool::share(queries, 1, 4096)
+        pool::task_size(queries, 1, 4096)
     }
 
     fn block_size(&self) -> usize {
@@ -49,6 +50,7 @@ fn measure_dense<A: Float, B: Float>(
     rows: Range<usize>,
     out: &mut dyn Collector,
 ) {
+    let formula = task.space.metric.formula;
     let wants_one = out.wants_only_the_nearest();
     for some in pool::ranges(rows, (1 << 12) / width + 1) {
         pool::checkpoint();
@@ -56,7 +58,7 @@ fn measure_dense<A: Float, B: Float>(
         for query in task.range.clone() {
             let (own, mut best) = (&queries[query * width..][..width], (f64::INFINITY, some.start));
             for (row, other) in some.clone().zip(cells.chunks_exact(width)) {
-                let distance = reference::dense(task.space.metric, own, other);
+                let distance = reference::dense(formula, own, other);
                 if wants_one {
                     best = select_unpredictable(distance < best.0, (distance, row), best);
                 } else {

@@ -4,7 +4,7 @@ use std::ops::{BitAnd, BitOr, BitXor, Not};
 
 use bytemuck::{Pod, Zeroable};
 
-use crate::row_set::ones;
+use crate::base::row_set::ones;
 use crate::simd::Simd;
 
 pub const PLANE_ROWS: usize = 512;

@@ -2,10 +2,9 @@
 //! run under an emulator or valgrind.
 
 use super::*;
-use crate::metric::Metric;
-use crate::order::sample;
-use crate::rows::{Bits, Dense, Float, Sparse, Str, Text};
-use crate::settings::{Forced, SEARCHES, Settings};
+use crate::metric::look_up;
+use crate::rows::{Bits, Dense, Float, Sparse, Str, Text, sample};
+use crate::search::settings::{Forced, SEARCHES, Settings};
 use crate::simd::Level;
 
 const ROWS: usize = 700;
@@ -20,28 +19,29 @@ fn clustered(width: usize, spread: u32) -> Vec<u32> {
     (0..ROWS * width).map(cell).collect()
 }
 
-fn assert_all_searches_agree(metric: Metric, rows: &Rows) {
-    let space = Space { metric, rows };
+fn assert_all_searches_agree(metric: &str, rows: &Rows) {
+    let space = Space { metric: look_up("metric", metric).unwrap(), rows };
     let queries = rows.take(&sample(ROWS, 45));
     let mut distances: Vec<_> = (0..ROWS).map(|row| space.distance(&queries, 0, row)).collect();
     distances.sort_by(f64::total_cmp);
     let answers = |simd: Level, search: Forced| {
-        let searcher = || Searcher::new(Settings { simd, search: Some(search), block: None });
+        let index = || Index::new(Settings { simd, search: Some(search), block: None });
         let within =
             [(40, 10, true), (300, 3, false), (4, 2, true)].map(|(outer, inner, inclusive)| {
                 let radii = Radii::new(distances[outer], distances[inner], inclusive);
                 let demand = Demand { radii, queries_to_come: 0, hit_budget: usize::MAX };
-                searcher().within(space, &queries, demand)
+                index().within(space, &queries, demand)
             });
-        (within, searcher().nearest(space, &queries, 3))
+        (within, index().nearest(space, &queries, 3))
     };
-    let expected = answers(Level::best(), Forced::Pairwise);
-    for &(level_name, level) in Level::available() {
+    let expected = answers(Level::PORTABLE, Forced::Pairwise);
+    for &level in Level::available() {
+        let level_name = level.name();
         for (name, search) in SEARCHES {
             let suits =
                 matches!(rows, Rows::Dense(_)) || matches!(search, Forced::Index | Forced::Hashed);
             if suits && search != Forced::Pairwise {
-                assert!(answers(level, search) == expected, "{metric:?}, {name}, {level_name}");
+                assert!(answers(level, search) == expected, "{metric}, {name}, {level_name}");
             }
         }
     }
@@ -49,9 +49,9 @@ fn assert_all_searches_agree(metric: Metric, rows: &Rows) {
 
 #[test]
 fn dense_searches_equal_the_reference() {
-    use Metric::*;
-    let cases = [(Euclidean, 3), (Euclidean, 41), (Manhattan, 5), (Chebyshev, 18), (Cosine, 20)];
-    for (metric, width) in cases.into_iter().chain([(HaversineKm, 2), (Hamming, 9)]) {
+    let cases =
+        [("euclidean", 3), ("euclidean", 41), ("manhattan", 5), ("chebyshev", 18), ("cosine", 20)];
+    for (metric, width) in cases.into_iter().chain([("haversine_km", 2), ("hamming", 9)]) {
         let values: Vec<f32> = clustered(width, 23).iter().map(|&cell| cell as f32 - 9.0).collect();
         let rows = Dense { values: f32::wrap(values.into()), len: ROWS, width };
         assert_all_searches_agree(metric, &Rows::Dense(rows));
@@ -60,13 +60,12 @@ fn dense_searches_equal_the_reference() {
 
 #[test]
 fn sparse_searches_equal_the_reference() {
-    use Metric::*;
     let columns: Vec<i64> = clustered(12, 150).into_iter().map(i64::from).collect();
     let values: Vec<f32> = clustered(12, 7).iter().map(|&cell| cell as f32 - 1.0).collect();
     let starts: Vec<i64> = (0..=ROWS as i64).map(|row| 12 * row).collect();
     let rows = Sparse::from_csr(("data", 0), (&starts, &columns, &values), 150).unwrap();
     let rows = Rows::Sparse(rows);
-    for metric in [Euclidean, Manhattan, Chebyshev, Cosine, Jaccard, Hamming] {
+    for metric in ["euclidean", "manhattan", "chebyshev", "cosine", "jaccard", "hamming"] {
         assert_all_searches_agree(metric, &rows);
     }
 }
@@ -76,7 +75,7 @@ fn bit_searches_equal_the_reference() {
     for bytes in [8, 21, 256] {
         let packed: Vec<u8> = clustered(bytes, 256).iter().map(|&b| (b & b >> 1) as u8).collect();
         let rows = Rows::Bits(Bits::from_bytes(&packed, ROWS, 8 * bytes));
-        for metric in [Metric::Jaccard, Metric::Hamming, Metric::Manhattan] {
+        for metric in ["jaccard", "hamming", "manhattan"] {
             assert_all_searches_agree(metric, &rows);
         }
     }
@@ -89,6 +88,6 @@ fn string_searches_equal_the_reference() {
         for (row, chars) in clustered(longest, letters).chunks(longest).enumerate() {
             text.push(Str::Wide(&chars[row % 3..longest - row % 5]));
         }
-        assert_all_searches_agree(Metric::Levenshtein, &Rows::Text(text));
+        assert_all_searches_agree("levenshtein", &Rows::Text(text));
     }
 }

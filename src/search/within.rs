@@ -4,8 +4,8 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use super::{Collector, Hit, Radii};
-use crate::error::{Error, raise};
-use crate::pool;
+use crate::base::error::{Error, raise};
+use crate::base::pool;
 
 /// How many hits a collector gathers before it adds them to the shared count.
 const REPORT_EVERY: usize = 4096;

@@ -4,8 +4,6 @@
 //! [`dispatch!`]. A vector has 16 lanes on every back end, in however many registers that takes.
 #![allow(unsafe_code)]
 
-#[cfg(feature = "python")]
-mod allocator;
 #[cfg(target_arch = "x86_64")]
 mod avx2;
 #[cfg(target_arch = "x86_64")]
@@ -20,7 +18,7 @@ mod tests;
 
 use std::sync::LazyLock;
 
-pub use memory::{Lanes, prefetch, zeroed};
+pub use memory::{Lanes, prefetch};
 pub use sort::sort;
 
 pub const LANES: usize = 16;
@@ -125,29 +123,44 @@ pub enum Level {
 }
 
 impl Level {
-    /// The levels that this CPU has, with their names, slowest first.
-    pub fn available() -> &'static [(&'static str, Self)] {
-        static LEVELS: LazyLock<Vec<(&str, Level)>> = LazyLock::new(|| {
+    pub const PORTABLE: Self = Self::Portable(portable::Portable);
+
+    /// The levels that this CPU has, slowest first.
+    pub fn available() -> &'static [Self] {
+        static LEVELS: LazyLock<Vec<Level>> = LazyLock::new(|| {
             let levels = [
-                ("portable", Some(Level::Portable(portable::Portable))),
+                Some(Level::PORTABLE),
                 #[cfg(target_arch = "x86_64")]
-                ("avx2", avx2::Avx2::detect().map(Level::Avx2)),
+                avx2::Avx2::detect().map(Level::Avx2),
                 #[cfg(target_arch = "x86_64")]
-                ("avx512", avx512::Avx512::detect().map(Level::Avx512)),
+                avx512::Avx512::detect().map(Level::Avx512),
                 #[cfg(target_arch = "x86_64")]
-                ("avx512vnni", avx512::Avx512::detect().map(Level::Avx512Vnni)),
+                avx512::Avx512::detect().map(Level::Avx512Vnni),
                 #[cfg(target_arch = "aarch64")]
-                ("neon", neon::Neon::detect().map(Level::Neon)),
+                neon::Neon::detect().map(Level::Neon),
                 #[cfg(target_arch = "aarch64")]
-                ("neondot", neon::Neon::detect().map(Level::NeonDot)),
+                neon::Neon::detect().map(Level::NeonDot),
             ];
-            levels.into_iter().filter_map(|(name, level)| Some((name, level?))).collect()
+            levels.into_iter().flatten().collect()
         });
         &LEVELS
     }
 
-    pub fn best() -> Self {
-        Self::available()[Self::available().len() - 1].1
+    /// As `CANOPIES_SIMD` spells it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Portable(_) => "portable",
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx2(_) => "avx2",
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx512(_) => "avx512",
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx512Vnni(_) => "avx512vnni",
+            #[cfg(target_arch = "aarch64")]
+            Self::Neon(_) => "neon",
+            #[cfg(target_arch = "aarch64")]
+            Self::NeonDot(_) => "neondot",
+        }
     }
 }
 
@@ -155,7 +168,9 @@ impl Level {
 /// Plain loops in it are vectorised for those instructions too.
 macro_rules! dispatch {
     ($level:expr, |$simd:ident| $body:expr) => {{
-        match $level {
+        let level: $crate::simd::Level = $level;
+        $crate::base::trace::record(|| level.name());
+        match level {
             $crate::simd::Level::Portable($simd) => $crate::simd::enter!($simd, $body),
             #[cfg(target_arch = "x86_64")]
             $crate::simd::Level::Avx2($simd) => $crate::simd::enter!($simd, $body),

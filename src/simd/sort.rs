@@ -1,7 +1,7 @@
 //! Sorting row numbers, which a tree or a permuted index finds in no order.
 
 use super::{LANES, Level, Mask, Simd, dispatch, exchange};
-use crate::pool;
+use crate::base::pool;
 
 /// Past this length the network's n log^2 n steps cost more than radix passes.
 const LONGEST_FOR_NETWORK: usize = 8192;

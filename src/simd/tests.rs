@@ -2,7 +2,7 @@
 
 use super::portable::Portable;
 use super::*;
-use crate::order::sample;
+use crate::rows::sample;
 
 fn random_words(count: usize) -> Vec<u32> {
     sample(i32::MAX as usize, count).iter().map(|word| word.wrapping_mul(0x9e37_79b1)).collect()
@@ -59,7 +59,8 @@ fn results<S: Simd>(simd: S, a: &[u32; LANES], b: &[u32; LANES]) -> Vec<Vec<u32>
 
 #[test]
 fn operations_match_the_portable_ones() {
-    for &(name, level) in Level::available() {
+    for &level in Level::available() {
+        let name = level.name();
         for pair in random_words(2 * LANES * 500).chunks(2 * LANES) {
             let (a, b) = (window(pair, 0), window(pair, LANES));
             let found = dispatch!(level, |simd| results(simd, a, b));
@@ -70,7 +71,8 @@ fn operations_match_the_portable_ones() {
 
 #[test]
 fn sorting_matches_the_standard_library() {
-    for &(name, level) in Level::available() {
+    for &level in Level::available() {
+        let name = level.name();
         for len in (0..600).chain([1023, 1024, 1025, 5000, 70_000]) {
             for modulus in [3, 100_000, u32::MAX] {
                 let mut keys: Vec<_> = random_words(len).iter().map(|key| key % modulus).collect();

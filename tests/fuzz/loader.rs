@@ -1,7 +1,7 @@
 //! Any bytes are either refused, or are canopies that can be read and stored again unchanged.
 #![no_main]
 
-use canopies::memberships::{ByRow, Memberships};
+use canopies::fuzzing::{ByRow, Memberships};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let Ok(loaded) = Memberships::from_bytes(bytes) else { return };

@@ -8,7 +8,7 @@ use crate::python::space::PySpace;
 use crate::python::{Float64s, Int64s, Place, int64s};
 use crate::refine::kmeans::{Table, lloyd, seeds};
 use crate::rows::{Dense, Float, Rows};
-use crate::settings::Settings;
+use crate::search::settings::Settings;
 use crate::with_floats;
 
 /// The cells of `count` seeds.

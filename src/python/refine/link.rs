@@ -3,17 +3,17 @@
 use pyo3::prelude::*;
 
 use super::{Batch, batch};
+use crate::python::iterator_lock::IteratorLock;
 use crate::python::space::PySpace;
 use crate::python::stream::Options;
-use crate::python::turns::Turns;
 use crate::refine::link::Link;
-use crate::settings::Settings;
+use crate::search::settings::Settings;
 
 /// An iterator of batches ``(i, j)``: rows of the left table, and rows of the right.
 #[pyclass(frozen, name = "Link", module = "canopies._core")]
 pub struct PyLink {
     /// With the left and the right rows. `None` once it is over, which frees them and the index.
-    live: Turns<Option<(Link, [Py<PySpace>; 2])>>,
+    live: IteratorLock<Option<(Link, [Py<PySpace>; 2])>>,
 }
 
 #[pymethods]
@@ -29,7 +29,7 @@ impl PyLink {
         let (len, radii) = (left.get().len, options.rules(false).radii);
         let order = Some(options.order(py, len, left.get().threads)?).filter(|_| radii.inner > 0.0);
         let link = Link::new(len, radii, order, batch_size, Settings::from_env()?);
-        Ok(Self { live: Turns::new(Some((link, [left, right]))) })
+        Ok(Self { live: IteratorLock::new(Some((link, [left, right]))) })
     }
 
     fn __iter__(this: PyRef<Self>) -> PyRef<Self> {

@@ -5,12 +5,12 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use super::{Batch, batch};
+use crate::python::iterator_lock::IteratorLock;
 use crate::python::memberships::PyMemberships;
-use crate::python::turns::Turns;
 use crate::python::{Float64s, Int64s, Place, int64s};
 use crate::refine::linkage::{Linkage, Rule, agglomerate};
 use crate::refine::pairs::Pairs;
-use crate::settings::Settings;
+use crate::search::settings::Settings;
 
 /// An iterator of batches ``(i, j)`` of the rows that share a canopy.
 #[pyclass(frozen, name = "Pairs", module = "canopies._core")]
@@ -18,7 +18,7 @@ pub struct PyPairs {
     pairs: Pairs,
     batch_size: u64,
     threads: usize,
-    handed_out: Turns<u64>,
+    handed_out: IteratorLock<u64>,
 }
 
 #[pymethods]
@@ -33,7 +33,7 @@ impl PyPairs {
         let (stored, level) = (&memberships.stored, Settings::from_env()?.simd);
         let build = || Pairs::new(stored, level);
         let pairs = Place::for_bytes(4 * stored.total(), threads).run(py, build)?;
-        Ok(Self { pairs, batch_size, threads, handed_out: Turns::new(0) })
+        Ok(Self { pairs, batch_size, threads, handed_out: IteratorLock::new(0) })
     }
 
     #[getter]

@@ -1,4 +1,4 @@
-//! The assignment step: what `Searcher::nearest` gives, for less.
+//! The assignment step: what `Index::nearest` gives, for less.
 //!
 //! A row keeps its label while its bounds prove it (Hamerly, 2010). The others are grouped by
 //! their old centroid, as a core is by its center, and meet only the centroids that the triangle
@@ -6,16 +6,16 @@
 
 use super::centroids::{Centroids, fast_square};
 use super::panel::Panel;
-use super::tile::{self, Verdict};
-use super::{Table, select};
-use crate::metric::Metric;
-use crate::pool;
-use crate::refine::lists::Lists;
+use super::tile::Verdict;
+use super::{Table, select, tile};
+use crate::base::lists::Lists;
+use crate::base::memory::zeroed;
+use crate::base::pool;
+use crate::metric::{EUCLIDEAN, Space};
 use crate::rows::{Dense, Float, Rows};
-use crate::search::Searcher;
-use crate::settings::Settings;
-use crate::simd::{Level, dispatch, zeroed};
-use crate::space::Space;
+use crate::search::Index;
+use crate::search::settings::Settings;
+use crate::simd::{Level, dispatch};
 
 /// Up to this many centroids, every doubtful row meets them all.
 const FEW: usize = 24;
@@ -100,8 +100,8 @@ impl<'a, T: Float> Assignment<'a, T> {
             return bounds.update(*table, labels, centroids, squared_shifts, margin);
         }
         let targets = rows(Table { values: &centroids.values, width: table.width });
-        let space = Space { metric: Metric::Euclidean, rows: &targets };
-        let nearest = Searcher::new(self.settings).nearest(space, &rows(*table), 1);
+        let space = Space { metric: &EUCLIDEAN, rows: &targets };
+        let nearest = Index::new(self.settings).nearest(space, &rows(*table), 1);
         *labels = nearest.iter().map(|near| near.row).collect();
         false
     }

@@ -7,7 +7,7 @@ use std::cmp::Reverse;
 
 use super::centroids::{Centroids, fast_square};
 use super::{Table, select};
-use crate::pool;
+use crate::base::pool;
 use crate::rows::Float;
 use crate::simd::{Level, dispatch, prefetch};
 

@@ -16,9 +16,9 @@ use centroids::{Centroids, fast_square};
 use means::Means;
 pub use seeds::seeds;
 
-use crate::pool;
+use crate::base::pool;
 use crate::rows::Float;
-use crate::settings::Settings;
+use crate::search::settings::Settings;
 use crate::simd::{LANES, Level, Simd, dispatch};
 
 /// Sums over all the rows are taken in parts of this many cells, whatever the number of threads.

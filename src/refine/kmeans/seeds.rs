@@ -2,14 +2,13 @@
 
 use super::centroids::Centroids;
 use super::ward;
+use crate::base::memory::zeroed;
+use crate::metric::Space;
 use crate::metric::domain::SMALLEST;
-use crate::order::Shuffle;
-use crate::rows::{Float, Rows};
+use crate::rows::{Float, Rows, Shuffle};
 use crate::run::settle;
-use crate::search::Searcher;
-use crate::settings::Settings;
-use crate::simd::zeroed;
-use crate::space::Space;
+use crate::search::Index;
+use crate::search::settings::Settings;
 use crate::with_floats;
 
 const CANOPIES_PER_SEED: usize = 10;
@@ -25,7 +24,7 @@ pub fn seeds(space: Space, count: usize, seed: u64, settings: Settings) -> Vec<f
     let wanted = (CANOPIES_PER_SEED * count).min((len / 4).max(2 * count).max(256));
     let mut size = (ROWS_PER_SEED * count).max(LEAST_SAMPLE).max(len / 64);
     let (means, weights) = loop {
-        let rows = space.rows.take(&Shuffle::new(len, seed).rows(0..size.min(len)));
+        let rows = space.rows.take(&Shuffle::new(len, seed, settings.simd).rows(0..size.min(len)));
         let sample = Space { rows: &rows, ..space };
         let found = means(sample, &centers(sample, wanted, settings), width, settings);
         if found.1.len() >= count || size >= len {
@@ -73,7 +72,7 @@ fn typical_gap(sample: Space, count: usize, settings: Settings) -> f64 {
     let split = (count as u32).min(len.div_ceil(2));
     let [others, probes] =
         [0..split, split..len.min(split + 128)].map(|rows| sample.rows.take(&Vec::from_iter(rows)));
-    let nearest = Searcher::new(settings).nearest(Space { rows: &others, ..sample }, &probes, 1);
+    let nearest = Index::new(settings).nearest(Space { rows: &others, ..sample }, &probes, 1);
     let mut gaps: Vec<f64> =
         nearest.iter().map(|near| near.distance).filter(|&gap| gap > 0.0).collect();
     gaps.sort_unstable_by(f64::total_cmp);
@@ -83,7 +82,7 @@ fn typical_gap(sample: Space, count: usize, settings: Settings) -> f64 {
 /// The mean and the number of the rows nearest each center. A center is its own nearest.
 fn means(sample: Space, centers: &[u32], width: usize, settings: Settings) -> (Vec<f64>, Vec<f64>) {
     let targets = Space { rows: &sample.rows.take(centers), ..sample };
-    let nearest = Searcher::new(settings).nearest(targets, sample.rows, 1);
+    let nearest = Index::new(settings).nearest(targets, sample.rows, 1);
     let (mut sums, mut counts) = (zeroed::<f64>(centers.len() * width), vec![0.0; centers.len()]);
     for (row, near) in nearest.iter().enumerate() {
         let sum = &mut sums[near.row as usize * width..][..width];

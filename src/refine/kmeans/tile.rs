@@ -8,9 +8,9 @@ use std::array::from_fn;
 use super::Table;
 use super::centroids::{Centroids, fast_square};
 use super::panel::{BYTE_LIMIT, Panel, ROUNDER, block};
-use crate::metric::{Metric, reference};
-use crate::pool;
-use crate::row_set::ones;
+use crate::base::pool;
+use crate::base::row_set::ones;
+use crate::metric::{EUCLIDEAN, reference};
 use crate::rows::Float;
 use crate::simd::{
     LANES, Lanes, Mask, Simd, as_floats, as_ints, dispatch, prefetch, transpose, window,
@@ -377,7 +377,7 @@ fn settle<T: Float>(row: &[T], rivals: &[u32], centroids: &Centroids, verdict: &
     verdict.lower = verdict.lower.min(rounding.down(second.sqrt()));
     if rounding.down(second.sqrt()) <= verdict.upper {
         let distance =
-            |&rival: &u32| (reference::dense(Metric::Euclidean, row, centroids.of(rival)), rival);
+            |&rival: &u32| (reference::dense(EUCLIDEAN.formula, row, centroids.of(rival)), rival);
         let nearest = rivals.iter().map(distance).min_by(|a, b| a.0.total_cmp(&b.0));
         *verdict = Verdict {
             label: nearest.map_or(0, |near| near.1),

@@ -4,10 +4,10 @@
 //! within patches are made. Each round cuts afresh, which lets points meet across an old border.
 
 use super::centroids::{Centroids, fast_square};
-use crate::order::Shuffle;
-use crate::pool;
-use crate::refine::forest::Forest;
+use crate::base::pool;
+use crate::base::union_find::UnionFind;
 use crate::refine::linkage::{Clusters, Merge, chain};
+use crate::rows::Shuffle;
 use crate::simd::dispatch;
 
 const PATCH: usize = 2048;
@@ -26,7 +26,7 @@ struct Ward {
 pub fn reduce(mut points: Centroids, mut weights: Vec<f64>, count: usize) -> Vec<f64> {
     while points.len() > count {
         let (len, excess) = (points.len(), points.len() - count);
-        let mut order = Shuffle::new(len, 0).rows(0..len);
+        let mut order = Shuffle::new(len, 0, points.level).rows(0..len);
         let patches = cut(&points, &mut order);
         let mut merges =
             pool::map(patches, |patch| merges_within(patch, &points, &weights)).concat();
@@ -66,7 +66,7 @@ fn merges_within(patch: &[u32], points: &Centroids, weights: &[f64]) -> Vec<Merg
 }
 
 fn apply(merges: &[Merge], points: &Centroids, weights: &[f64]) -> (Centroids, Vec<f64>) {
-    let (mut forest, width) = (Forest::new(points.len()), points.width);
+    let (mut forest, width) = (UnionFind::new(points.len()), points.width);
     merges.iter().for_each(|merge| forest.unite(merge.items[0], merge.items[1]));
     let (mut means, mut totals, mut slots) = (Vec::new(), Vec::new(), vec![0; points.len()]);
     for (at, &weight) in (0..).zip(weights) {

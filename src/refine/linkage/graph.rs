@@ -8,8 +8,8 @@ use std::mem::take;
 use super::Clusters;
 use super::hub::Hub;
 use super::rule::{Known, Rule};
-use crate::error::{Error, raise};
-use crate::refine::forest::Forest;
+use crate::base::error::{Error, raise};
+use crate::base::union_find::UnionFind;
 
 /// A scan is wasteful if it reads this many times the edges of the neighbour that it finds.
 const LOPSIDED: usize = 64;
@@ -32,7 +32,7 @@ pub fn room_for(len: usize) -> Vec<Edge> {
 
 pub struct Graph {
     rule: Rule,
-    forest: Forest,
+    forest: UnionFind,
     /// 0 for a cluster that has been absorbed.
     sizes: Vec<u32>,
     /// Empty for a hub.
@@ -50,7 +50,7 @@ impl Graph {
         let len = edges.len();
         Self {
             rule,
-            forest: Forest::new(len),
+            forest: UnionFind::new(len),
             sizes: vec![1; len],
             edges,
             hubs: (0..len).map(|_| None).collect(),

@@ -12,9 +12,9 @@ use graph::{Edge, Graph};
 use rule::Known;
 pub use rule::{Linkage, Rule};
 
-use super::forest::Forest;
 use super::pairs::Pairs;
-use crate::pool;
+use crate::base::pool;
+use crate::base::union_find::UnionFind;
 
 /// Counts of known distances are 32 bits wide, and this many pairs already take 40 GB.
 pub const MOST_PAIRS: u64 = 1_000_000_000;
@@ -125,9 +125,9 @@ pub fn chain(len: usize, clusters: &mut impl Clusters) -> Vec<Merge> {
 
 fn matrix(len: usize, mut merges: Vec<Merge>, missing: f64) -> Vec<[f64; 4]> {
     merges.sort_by(|a, b| a.height.total_cmp(&b.height));
-    let (mut forest, mut matrix) = (Forest::new(len), Vec::with_capacity(len));
+    let (mut forest, mut matrix) = (UnionFind::new(len), Vec::with_capacity(len));
     let mut nodes: Vec<[f64; 2]> = (0..len).map(|row| [row as f64, 1.0]).collect();
-    let mut join = |forest: &mut Forest, items: [u32; 2], height: f64| {
+    let mut join = |forest: &mut UnionFind, items: [u32; 2], height: f64| {
         pool::checkpoint();
         let [first, second] = items.map(|item| forest.root(item));
         let ([a, a_size], [b, b_size]) = (nodes[first as usize], nodes[second as usize]);

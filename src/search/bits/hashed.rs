@@ -5,10 +5,11 @@
 //! and is found by looking up every value that near in the piece's table.
 
 use super::bits;
-use crate::pool;
+use crate::base::memory::zeroed;
+use crate::base::pool;
 use crate::rows::Bits;
 use crate::search::{Collector, Search, Task};
-use crate::simd::{Level, dispatch, prefetch, zeroed};
+use crate::simd::{Level, dispatch, prefetch};
 
 /// A table takes up to 12 bytes a row.
 const MOST_TABLES: usize = 7;
@@ -166,7 +167,7 @@ impl Search for Hashed {
     }
 
     fn queries_per_task(&self, queries: usize) -> usize {
-        pool::share(queries, 16, 256)
+        pool::task_size(queries, 16, 256)
     }
 
     fn block_size(&self) -> usize {

@@ -7,11 +7,11 @@ use hashed::Hashed;
 use sliced::Sliced;
 
 use super::Search;
-use super::choose::{Outlook, Planner};
+use super::index::{Outlook, Planner};
 use super::plane::PLANE_ROWS;
-use crate::metric::Metric;
+use crate::metric::OverlapRule;
 use crate::rows::{Bits, Rows};
-use crate::settings::Forced;
+use crate::search::settings::Forced;
 
 /// Building costs about as much as measuring this many queries against every row.
 const WORTH_AN_INDEX: usize = 4;
@@ -59,9 +59,9 @@ impl Planner for BitsPlanner {
 /// The most positions in which a near row can differ, if that is fixed.
 fn radius_in_bits(outlook: &Outlook) -> Option<usize> {
     let (radius, width) = (outlook.radii?.outer, bits(outlook.space.rows).width as f64);
-    match outlook.space.metric {
-        Metric::Manhattan => Some(radius.min(width) as usize),
-        Metric::Hamming => Some((radius * width * (1.0 + 1e-12)).min(width) as usize),
-        _ => None,
+    match outlook.space.metric.overlap_filter? {
+        OverlapRule::Manhattan => Some(radius.min(width) as usize),
+        OverlapRule::Hamming => Some((radius * width * (1.0 + 1e-12)).min(width) as usize),
+        OverlapRule::Euclidean | OverlapRule::Cosine | OverlapRule::Jaccard => None,
     }
 }

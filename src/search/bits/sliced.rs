@@ -3,16 +3,16 @@
 //! that one threshold suits a whole block.
 
 use super::bits;
+use crate::base::memory::zeroed;
+use crate::base::pool;
+use crate::base::row_set::{RowSet, ones};
 use crate::metric::reference::counted;
-use crate::order::sample;
-use crate::pool;
-use crate::row_set::{RowSet, ones};
-use crate::rows::Bits;
+use crate::metric::{Formula, Metric, Space};
+use crate::rows::{Bits, sample};
 use crate::search::overlap::Overlap;
 use crate::search::plane::{Flags, PLANE_ROWS, Plane};
 use crate::search::{Collector, Search, Task};
-use crate::simd::{Level, Simd, dispatch, zeroed};
-use crate::space::Space;
+use crate::simd::{Level, Simd, dispatch};
 
 /// Columns are added eight at a time.
 type Eight = [u32; 8];
@@ -80,9 +80,14 @@ impl Sliced {
 
 impl Search for Sliced {
     fn search(&self, task: &Task, out: &mut dyn Collector) {
-        let (queries, metric) = (bits(task.queries), task.space.metric);
+        let queries = bits(task.queries);
+        let Metric { formula: Formula::Columns(sum), overlap_filter: Some(rule), .. } =
+            *task.space.metric
+        else {
+            unreachable!("planned for a metric on bits")
+        };
         let overlap =
-            |out: &dyn Collector, query| Overlap::new(metric, out.reach(query), queries.width);
+            |out: &dyn Collector, query| Overlap::new(rule, out.reach(query), queries.width);
         let prepare = |query| {
             (
                 query,
@@ -122,7 +127,7 @@ impl Search for Sliced {
                         out.offer(
                             *query,
                             rows[lane].1,
-                            counted(metric, union - shared, union, queries.width),
+                            counted(sum, union - shared, union, queries.width),
                         );
                         if !has_radii {
                             *needs = overlap(out, *query);

@@ -5,14 +5,15 @@
 
 use bytemuck::Zeroable;
 
-use super::bytes::{self, ByteQueries};
+use super::bytes;
+use super::bytes::ByteQueries;
 use super::points::{Column, Points, TILE, floats};
 use super::tile::Estimates;
 use super::view::{Tiler, View, consecutive};
-use crate::order::sample;
-use crate::pool;
-use crate::rows::Dense;
-use crate::simd::{dispatch, zeroed};
+use crate::base::memory::zeroed;
+use crate::base::pool;
+use crate::rows::{Dense, sample};
+use crate::simd::dispatch;
 
 /// A pivot's number replaces the low bits of the distance to it.
 const MOST_PIVOTS: usize = 1 << 12;
@@ -114,7 +115,7 @@ impl Pivots {
         let sketches =
             tiles.chunks(view.width()).enumerate().map(sketch).reduce(ByteQueries::joined);
         let mut homes = zeroed::<[u32; TILE]>(rows.len.div_ceil(TILE));
-        let size = pool::share(homes.len(), 1, 256);
+        let size = pool::task_size(homes.len(), 1, 256);
         pool::map(homes.chunks_mut(size).enumerate(), |(task, homes)| {
             let (mut tiler, mut estimates) = (Tiler::new(view), Estimates::default());
             let mut coded = vec![Column::zeroed(); bytes::columns_for(view.width())];

@@ -1,4 +1,4 @@
-//! Turns a kernel's estimates into verdicts: surely in, surely out, or for the reference to settle.
+//! IteratorLock a kernel's estimates into verdicts: surely in, surely out, or for the reference to settle.
 
 use super::dense;
 use super::lens::Band;
@@ -6,8 +6,8 @@ use super::norm::Norm;
 use super::points::{Column, Points, STRIPS, TILE, first, floats};
 use super::tile::within;
 use super::view::{Queries, View};
-use crate::pool;
-use crate::row_set::ones;
+use crate::base::pool;
+use crate::base::row_set::ones;
 use crate::search::{Collector, Hit, Radii, Task};
 use crate::simd::{LANES, Mask, Simd, as_floats, dispatch, enter, reduce, window};
 

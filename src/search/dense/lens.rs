@@ -8,12 +8,12 @@ use bytemuck::Zeroable;
 use super::norm::Norm;
 use super::points::{Column, Points, TILE};
 use super::sphere;
-use crate::metric::Metric;
+use crate::base::pool;
+use crate::metric::Geometry;
 use crate::metric::reference::EARTH_RADIUS_KM;
-use crate::order::sample;
-use crate::rows::{Dense, Float};
+use crate::rows::{Dense, Float, sample};
 use crate::simd::{LANES, Lanes, Level, dispatch, prefetch};
-use crate::{pool, with_floats};
+use crate::with_floats;
 
 /// Coordinates are clamped to this, so that no sum of squares overflows. Clamping only shortens
 /// distances, and nothing is called "surely inside" anywhere near it.
@@ -34,7 +34,7 @@ pub struct Band {
 
 #[derive(Clone)]
 pub struct Lens {
-    metric: Metric,
+    geometry: Geometry,
     pub level: Level,
     pub norm: Norm,
     /// The coordinates of a point.
@@ -50,31 +50,31 @@ pub struct Lens {
 }
 
 impl Lens {
-    pub fn new(metric: Metric, rows: &Dense, level: Level) -> Self {
-        let norm = match metric {
-            Metric::Manhattan => Norm::L1,
-            Metric::Chebyshev => Norm::Max,
-            Metric::Hamming => Norm::Count,
-            _ => Norm::L2,
+    pub fn new(geometry: Geometry, rows: &Dense, level: Level) -> Self {
+        let norm = match geometry {
+            Geometry::L1 => Norm::L1,
+            Geometry::Max => Norm::Max,
+            Geometry::Count => Norm::Count,
+            Geometry::L2 | Geometry::Direction | Geometry::Globe => Norm::L2,
         };
-        let has_zero_axes = metric == Metric::Cosine && has_zero_row(rows);
-        let columns = if metric == Metric::HaversineKm { 3 } else { rows.width };
+        let has_zero_axes = geometry == Geometry::Direction && has_zero_row(rows);
+        let columns = if geometry == Geometry::Globe { 3 } else { rows.width };
         let width = columns + if has_zero_axes { 2 } else { 0 };
-        let (origin, scale) = center_and_scale(metric, rows, columns);
+        let (origin, scale) = center_and_scale(geometry, rows, columns);
         let mut frame = vec![[[0.0; LANES]; 2]; width.div_ceil(LANES)];
         for (at, middle) in origin.into_iter().enumerate() {
             frame[at / LANES][0][at % LANES] = middle;
             frame[at / LANES][1][at % LANES] = scale;
         }
         let lens =
-            Self { metric, level, norm, width, scale, frame, has_zero_axes, widest_band: 0.0 };
+            Self { geometry, level, norm, width, scale, frame, has_zero_axes, widest_band: 0.0 };
         Self { widest_band: 2.0 * lens.band(0.0).maybe, ..lens }
     }
 
     /// Replaces `out` with the points of the rows `chosen`.
     pub fn embed(&self, rows: &Dense, chosen: &[u32], are_queries: bool, out: &mut Points) {
         out.resize(chosen.len());
-        if self.metric != Metric::HaversineKm {
+        if self.geometry != Geometry::Globe {
             return with_floats!(&rows.values, |values| self.embed_rows(
                 values,
                 rows.width,
@@ -92,7 +92,7 @@ impl Lens {
 
     /// Whether rows fill so little of a vector that `embed_narrow` is the quicker way to a tile.
     pub fn is_narrow(&self) -> bool {
-        self.width <= NARROW && self.metric != Metric::Cosine
+        self.width <= NARROW && self.geometry != Geometry::Direction
     }
 
     /// Writes the points of up to 64 rows column by column. If there are fewer, the last is repeated.
@@ -108,7 +108,7 @@ impl Lens {
             column[chosen.len()..].fill(last);
         });
         dispatch!(self.level, |_simd| {
-            if self.metric == Metric::HaversineKm {
+            if self.geometry == Geometry::Globe {
                 let vectors = sphere::unit_vectors(&columns[0], &columns[1]);
                 columns[..3].copy_from_slice(&vectors);
             }
@@ -150,8 +150,11 @@ impl Lens {
                     .for_each(|&row| prefetch(&values[row as usize * width..][..width]));
             }
             let onward = &values[row as usize * width..];
-            let factor =
-                if self.metric == Metric::Cosine { inverse_length(&onward[..width]) } else { 1.0 };
+            let factor = if self.geometry == Geometry::Direction {
+                inverse_length(&onward[..width])
+            } else {
+                1.0
+            };
             for (vector, (lanes, frame)) in
                 out.vectors_mut(at).iter_mut().zip(&self.frame).enumerate()
             {
@@ -169,25 +172,25 @@ impl Lens {
 
     /// Whether the point of a query can be trusted. A zero row has no direction.
     pub fn can_place(&self, queries: &Dense, query: usize) -> bool {
-        self.metric != Metric::Cosine || self.has_zero_axes || !is_zero_row(queries, query)
+        self.geometry != Geometry::Direction || self.has_zero_axes || !is_zero_row(queries, query)
     }
 
     /// The band of `radius`, between points without rounding errors. It allows for the
     /// reference's own rounding and underflow.
     pub fn band(&self, radius: f64) -> Band {
         let rounding = (self.width + 8) as f64 * 2.0 * f64::EPSILON;
-        let (sure, maybe) = match self.metric {
-            Metric::Hamming => return Band { sure: -1.0, maybe: radius * self.width as f64 },
-            Metric::Cosine => {
+        let (sure, maybe) = match self.geometry {
+            Geometry::Count => return Band { sure: -1.0, maybe: radius * self.width as f64 },
+            Geometry::Direction => {
                 let chord = |distance: f64| (2.0 * distance.max(0.0)).sqrt();
                 (chord(radius - rounding) - rounding, chord(radius + rounding) + rounding)
             }
-            Metric::HaversineKm => {
+            Geometry::Globe => {
                 let half_angle = (radius / EARTH_RADIUS_KM / 2.0).min(std::f64::consts::FRAC_PI_2);
                 let chord = 2.0 * half_angle.sin();
                 (chord - 4.0 * sphere::ERROR, chord + 4.0 * sphere::ERROR)
             }
-            _ => (radius - 1e-150, radius + 1e-150),
+            Geometry::L1 | Geometry::L2 | Geometry::Max => (radius - 1e-150, radius + 1e-150),
         };
         Band { sure: sure * self.scale, maybe: maybe * self.scale }
     }
@@ -268,14 +271,14 @@ fn has_zero_row(rows: &Dense) -> bool {
 }
 
 /// A middle that outliers do not move, and a scale that makes a typical point about 1 long.
-fn center_and_scale(metric: Metric, rows: &Dense, columns: usize) -> (Vec<f64>, f64) {
-    if metric == Metric::HaversineKm {
+fn center_and_scale(geometry: Geometry, rows: &Dense, columns: usize) -> (Vec<f64>, f64) {
+    if geometry == Geometry::Globe {
         return (vec![0.0; columns], 1.0);
     }
     let read = |&row: &u32| {
         with_floats!(&rows.values, |values| {
             let cells = &values[rows.span(row as usize)];
-            let factor = if metric == Metric::Cosine { inverse_length(cells) } else { 1.0 };
+            let factor = if geometry == Geometry::Direction { inverse_length(cells) } else { 1.0 };
             cells.iter().map(|&cell| cell.widen() * factor).collect::<Vec<_>>()
         })
     };
@@ -293,5 +296,5 @@ fn center_and_scale(metric: Metric, rows: &Dense, columns: usize) -> (Vec<f64>, 
     let mut extents: Vec<f64> = drawn.iter().map(extent).filter(|&extent| extent > 0.0).collect();
     extents.sort_unstable_by(f64::total_cmp);
     let typical = extents.get(extents.len() / 2).copied().unwrap_or(1.0);
-    (origin, if metric == Metric::Cosine { 1.0 } else { 1.0 / typical.max(1e-100) })
+    (origin, if geometry == Geometry::Direction { 1.0 } else { 1.0 / typical.max(1e-100) })
 }

@@ -3,7 +3,7 @@
 use super::norm::Norm;
 use super::points::{Column, Points, TILE, floats};
 use super::tile::{Estimates, FloatQueries};
-use crate::pool;
+use crate::base::pool;
 use crate::simd::{LANES, Level, Simd, dispatch};
 
 const ITERATIONS: usize = 3;

@@ -13,12 +13,13 @@ use super::points::{Column, Points, TILE, first, floats_mut};
 use super::tile::{Estimates, FloatQueries, GROUP, within};
 use super::view::{Queries, Tiler, View, consecutive};
 use super::{bytes, dense};
-use crate::pool;
-use crate::row_set::{RowSet, ones};
+use crate::base::memory::zeroed;
+use crate::base::pool;
+use crate::base::row_set::{RowSet, ones};
+use crate::metric::Space;
 use crate::rows::Dense;
 use crate::search::{Collector, Search, Task};
-use crate::simd::{dispatch, prefetch, zeroed};
-use crate::space::Space;
+use crate::simd::{dispatch, prefetch};
 
 /// The estimates of this many queries stay in the first-level cache.
 const BATCH: usize = 8 * GROUP;
@@ -132,7 +133,7 @@ impl Search for Sweep {
             (self.tile_count(), task.queries.len() / task.range.len() >= 4 * pool::threads());
         let worth_a_task = 20_000 / (self.view.width() * (task.range.len() + 16)) + 1;
         let size =
-            if has_siblings { count.max(1) } else { pool::share(count, worth_a_task, count) };
+            if has_siblings { count.max(1) } else { pool::task_size(count, worth_a_task, count) };
         let size = if self.balls.is_some() { size.next_multiple_of(TILE) } else { size };
         let everyone = Vec::from_iter(0..task.range.len() as u32);
         out.split(count.div_ceil(size), &|part, out| {
@@ -179,7 +180,7 @@ impl Search for Sweep {
     fn queries_per_task(&self, queries: usize) -> usize {
         // Few rows are not worth splitting, so the queries are split instead.
         if self.len <= 4096 {
-            return pool::share(queries, TILE, 256);
+            return pool::task_size(queries, TILE, 256);
         }
         queries.div_ceil(queries.div_ceil(self.block_size()))
     }

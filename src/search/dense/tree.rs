@@ -10,8 +10,8 @@ use super::points::{Column, Points, STRIPS, TILE};
 use super::tile::write_column;
 use super::tree_build::build;
 use super::view::{Queries, View};
-use crate::pool;
-use crate::row_set::ones;
+use crate::base::pool;
+use crate::base::row_set::ones;
 use crate::rows::Dense;
 use crate::search::{Collector, Radii, Search, Task};
 use crate::simd::{LANES, Lanes, Simd, dispatch, lanes_under, prefetch, window};
@@ -216,6 +216,6 @@ impl Search for Tree {
     }
 
     fn queries_per_task(&self, queries: usize) -> usize {
-        pool::share(queries, 16, 256)
+        pool::task_size(queries, 16, 256)
     }
 }

@@ -10,11 +10,10 @@ use bytemuck::Zeroable;
 use super::points::{TILE, floats};
 use super::tree::{Child, Node, WIDEST};
 use super::view::{Tiler, View, consecutive};
-use crate::pool;
+use crate::base::memory::zeroed;
+use crate::base::pool;
 use crate::rows::Dense;
-use crate::simd::{
-    LANES, Lanes, Level, Mask, Simd, as_floats, dispatch, lanes_under, reduce, zeroed,
-};
+use crate::simd::{LANES, Lanes, Level, Mask, Simd, as_floats, dispatch, lanes_under, reduce};
 
 /// A split at a sampled median can be lopsided, but not this many times in a row by chance.
 const DEEPEST: usize = 96;
@@ -33,7 +32,7 @@ pub fn build(view: &View, rows: &Dense) -> (Node, Vec<u32>) {
 }
 
 fn write_root(view: &View, rows: &Dense, block: &mut [u32]) {
-    let size = pool::share(rows.len, 1 << 12, 1 << 16).next_multiple_of(TILE);
+    let size = pool::task_size(rows.len, 1 << 12, 1 << 16).next_multiple_of(TILE);
     let mut columns: Vec<_> = block.chunks_mut(rows.len).map(|all| all.chunks_mut(size)).collect();
     let tasks = pool::ranges(0..rows.len, size)
         .map(|range| (range, columns.iter_mut().flat_map(Iterator::next).collect::<Vec<_>>()));

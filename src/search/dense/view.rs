@@ -9,7 +9,7 @@ use super::lens::Lens;
 use super::points::{Column, Points, TILE};
 use super::projection::Projection;
 use super::tile::{Estimates, FloatQueries};
-use crate::pool;
+use crate::base::pool;
 use crate::rows::Dense;
 use crate::simd::dispatch;
 

@@ -5,12 +5,14 @@ use std::ops::Range;
 use bytemuck::{Pod, Zeroable};
 
 use super::vocabulary::Vocabulary;
-use crate::metric::Metric;
-use crate::row_set::RowSet;
+use crate::base::memory::zeroed;
+use crate::base::pool;
+use crate::base::row_set::RowSet;
+use crate::metric::OverlapRule;
 use crate::rows::{Float, Sparse};
 use crate::search::overlap::weight;
-use crate::simd::{Level, zeroed};
-use crate::{pool, with_floats};
+use crate::simd::Level;
+use crate::with_floats;
 
 /// A cosine of 1, in the fixed point of postings and partial sums.
 pub const ONE: f64 = 65_534.0;
@@ -31,8 +33,8 @@ pub struct RowSize {
     pub scale: f64,
 }
 
-pub struct Index {
-    pub metric: Metric,
+pub struct InvertedIndex {
+    pub rule: OverlapRule,
     pub level: Level,
     pub vocabulary: Vocabulary,
     /// The term of each entry of the rows.
@@ -46,10 +48,10 @@ pub struct Index {
     pub longest_row: usize,
 }
 
-impl Index {
-    pub fn new(metric: Metric, level: Level, rows: &Sparse) -> Option<Self> {
+impl InvertedIndex {
+    pub fn new(rule: OverlapRule, level: Level, rows: &Sparse) -> Option<Self> {
         let longest_row = (0..rows.count()).map(|row| rows.span(row).len()).max()?;
-        let (vocabulary, terms, counts) = Vocabulary::new(rows);
+        let (vocabulary, terms, counts) = Vocabulary::new(rows, level);
         // Each start stands one place on, so that filling moves it into its own.
         let mut starts = vec![0; counts.len() + 2];
         (0..counts.len())
@@ -59,8 +61,8 @@ impl Index {
         let prepare = |part: Range<usize>| {
             let (mut entries, mut unit) = (Vec::new(), Vec::new());
             let each = |row: usize| {
-                let size = RowSize::of(metric, rows, row);
-                unit_vector(metric, rows, row, size, |entry| Some(terms[entry]), &mut unit);
+                let size = RowSize::of(rule, rows, row);
+                unit_vector(rule, rows, row, size, |entry| Some(terms[entry]), &mut unit);
                 entries.extend_from_slice(&unit);
                 size
             };
@@ -85,7 +87,7 @@ impl Index {
             (low.min(mass), high.max(mass))
         });
         Some(Self {
-            metric,
+            rule,
             level,
             vocabulary,
             terms,
@@ -132,18 +134,21 @@ fn sort_by_tail(mut postings: &mut [Posting], counts: &[u32]) {
 }
 
 impl RowSize {
-    pub fn of(metric: Metric, rows: &Sparse, row: usize) -> Self {
+    pub fn of(rule: OverlapRule, rows: &Sparse, row: usize) -> Self {
         let square = |weight: f64| weight * weight;
         let mass: f64 = with_floats!(&rows.values, |values| {
             values[rows.span(row)]
                 .iter()
-                .fold(0.0, |sum, value| sum + square(weight(metric, value.widen())))
+                .fold(0.0, |sum, value| sum + square(weight(rule, value.widen())))
         });
-        match metric {
-            Metric::Cosine => {
+        match rule {
+            OverlapRule::Cosine => {
                 Self { mass: 1.0, scale: if mass > 0.0 { 1.0 / mass.sqrt() } else { 0.0 } }
             }
-            _ => Self { mass, scale: 1.0 },
+            OverlapRule::Euclidean
+            | OverlapRule::Manhattan
+            | OverlapRule::Jaccard
+            | OverlapRule::Hamming => Self { mass, scale: 1.0 },
         }
     }
 }
@@ -151,7 +156,7 @@ impl RowSize {
 /// Replaces `out` with a row's postings and their terms, commonest first. Entries that have no
 /// term meet no row, and are left out.
 pub fn unit_vector(
-    metric: Metric,
+    rule: OverlapRule,
     rows: &Sparse,
     row: usize,
     size: RowSize,
@@ -164,7 +169,7 @@ pub fn unit_vector(
     let round_up = |value: f64| value.min(ONE) as u16 + 1;
     out.clear();
     with_floats!(&rows.values, |values| out.extend(rows.span(row).filter_map(|entry| {
-        let weight = round_up(weight(metric, values[entry].widen()).abs() * factor);
+        let weight = round_up(weight(rule, values[entry].widen()).abs() * factor);
         Some((term_of(entry)?, Posting { row: row as u32, weight, tail: 0 }))
     })));
     out.sort_unstable_by_key(|entry| !entry.0);

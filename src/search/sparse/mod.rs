@@ -12,25 +12,23 @@ mod vocabulary;
 
 use std::sync::Mutex;
 
-use index::Index;
+use index::InvertedIndex;
 use probe::{Probe, Scratch};
 
-use super::choose::{Once, Outlook, Planner};
+use super::index::{Once, Outlook, Planner};
 use super::{Collector, Search, Task};
-use crate::metric::Metric;
-use crate::order::sample;
-use crate::pool;
-use crate::row_set::RowSet;
-use crate::rows::{Rows, Sparse};
-use crate::space::Space;
+use crate::base::pool;
+use crate::base::row_set::RowSet;
+use crate::metric::{Metric, Space};
+use crate::rows::{Rows, Sparse, sample};
 
 /// The cuts to try, as shares of the cosine that a hit needs.
 const CUTS: [f64; 7] = [0.05, 0.15, 0.3, 0.45, 0.6, 0.75, 0.9];
 /// Building costs about as much as measuring this many queries against every row.
 const WORTH_AN_INDEX: usize = 4;
 
-pub fn planner(metric: Metric) -> Option<Box<dyn Planner>> {
-    (metric != Metric::Chebyshev).then(|| Once::boxed(WORTH_AN_INDEX, build))
+pub fn planner(metric: &Metric) -> Option<Box<dyn Planner>> {
+    metric.overlap_filter.map(|_| Once::boxed(WORTH_AN_INDEX, build))
 }
 
 fn sparse<'a>(rows: &'a Rows) -> &'a Sparse {
@@ -40,7 +38,8 @@ fn sparse<'a>(rows: &'a Rows) -> &'a Sparse {
 
 fn build(outlook: &Outlook) -> Option<Box<dyn Search>> {
     let rows = sparse(outlook.space.rows);
-    let index = Index::new(outlook.space.metric, outlook.settings.simd, rows)?;
+    let index =
+        InvertedIndex::new(outlook.space.metric.overlap_filter?, outlook.settings.simd, rows)?;
     let mut cut = 0.5;
     if let Some(radii) =
         outlook.radii.filter(|_| outlook.expected_queries >= 64 && rows.count() >= 4096)
@@ -59,7 +58,7 @@ fn build(outlook: &Outlook) -> Option<Box<dyn Search>> {
 }
 
 struct InvertedSearch {
-    index: Index,
+    index: InvertedIndex,
     cut: f64,
     /// Too large to make for each task.
     idle: Mutex<Vec<Scratch>>,

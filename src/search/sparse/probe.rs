@@ -1,9 +1,9 @@
 //! One query's way through the index.
 
-use super::index::{Index, ONE, Posting, RowSize, unit_vector};
+use super::index::{InvertedIndex, ONE, Posting, RowSize, unit_vector};
 use super::sparse;
-use crate::metric::Metric;
-use crate::row_set::ones;
+use crate::base::row_set::ones;
+use crate::metric::OverlapRule;
 use crate::rows::{Float, Sparse};
 use crate::search::overlap::{Overlap, is_sufficient, weight};
 use crate::search::{Collector, Hit, Task};
@@ -29,7 +29,7 @@ pub struct Scratch {
 }
 
 impl Scratch {
-    pub fn new(index: &Index) -> Self {
+    pub fn new(index: &InvertedIndex) -> Self {
         let (sums, weights) =
             (vec![[0; 32]; index.sizes.len().div_ceil(32)], vec![0.0; index.term_count()]);
         Self { sums, weights, unit: Vec::new(), suspects: Vec::new() }
@@ -37,7 +37,7 @@ impl Scratch {
 }
 
 pub struct Probe<'a> {
-    index: &'a Index,
+    index: &'a InvertedIndex,
     scratch: &'a mut Scratch,
     query: usize,
     width: usize,
@@ -48,15 +48,20 @@ pub struct Probe<'a> {
 }
 
 impl<'a> Probe<'a> {
-    pub fn new(index: &'a Index, queries: &Sparse, query: usize, scratch: &'a mut Scratch) -> Self {
-        let (metric, span) = (index.metric, queries.span(query));
-        let size = RowSize::of(metric, queries, query);
+    pub fn new(
+        index: &'a InvertedIndex,
+        queries: &Sparse,
+        query: usize,
+        scratch: &'a mut Scratch,
+    ) -> Self {
+        let (rule, span) = (index.rule, queries.span(query));
+        let size = RowSize::of(rule, queries, query);
         scratch.unit.iter().for_each(|&(term, _)| scratch.weights[term as usize] = 0.0);
         let term_of = |entry: usize| index.vocabulary.term(queries.columns[entry]);
-        unit_vector(metric, queries, query, size, term_of, &mut scratch.unit);
+        unit_vector(rule, queries, query, size, term_of, &mut scratch.unit);
         with_floats!(&queries.values, |values| for entry in span.clone() {
             if let Some(term) = term_of(entry) {
-                scratch.weights[term as usize] = weight(metric, values[entry].widen()) * size.scale;
+                scratch.weights[term as usize] = weight(rule, values[entry].widen()) * size.scale;
             }
         });
         let rounding = (span.len() + index.longest_row + 16) as f64 * 4.0 * f64::EPSILON;
@@ -81,7 +86,7 @@ impl<'a> Probe<'a> {
         let (rows, radii) = (sparse(task.space.rows), out.radii());
         let mut outer = self.overlap(out.reach(self.query));
         let inner = radii
-            .filter(|_| is_sufficient(self.index.metric))
+            .filter(|_| is_sufficient(self.index.rule))
             .map(|r| (self.overlap(r.inner), r.inner >= 0.0));
         self.add_up(outer, cut);
         let mut suspects = std::mem::take(&mut self.scratch.suspects);
@@ -89,7 +94,7 @@ impl<'a> Probe<'a> {
         let has_light_rows =
             self.index.lightest_first.first().is_some_and(|&row| self.needed(outer, row).0 <= 0.0);
         if radii.is_some() {
-            crate::row_set::keep(&mut suspects, |suspect| self.may_reach(outer, suspect));
+            crate::base::row_set::retain(&mut suspects, |suspect| self.may_reach(outer, suspect));
             suspects.iter().for_each(|&(row, _)| prefetch(&rows.starts[row as usize..][..1]));
             suspects.iter().take(AHEAD).for_each(|&(row, _)| self.fetch(rows, row));
         } else if let Some(best) = (0..suspects.len()).max_by_key(|&at| suspects[at].1) {
@@ -132,7 +137,7 @@ impl<'a> Probe<'a> {
     }
 
     fn overlap(&self, radius: f64) -> Overlap {
-        Overlap::new(self.index.metric, radius, self.width)
+        Overlap::new(self.index.rule, radius, self.width)
     }
 
     #[inline(always)]
@@ -203,14 +208,18 @@ impl<'a> Probe<'a> {
     /// Under cosine this saves a cache miss.
     #[inline(always)]
     fn mass(&self, row: u32) -> f64 {
-        if self.index.metric == Metric::Cosine { 1.0 } else { self.index.sizes[row as usize].mass }
+        if self.index.rule == OverlapRule::Cosine {
+            1.0
+        } else {
+            self.index.sizes[row as usize].mass
+        }
     }
 
     fn dot(&self, rows: &Sparse, row: u32) -> f64 {
         #[inline(always)]
-        fn sum<T: Float>(metric: Metric, weights: &[f64], terms: &[u32], values: &[T]) -> f64 {
+        fn sum<T: Float>(rule: OverlapRule, weights: &[f64], terms: &[u32], values: &[T]) -> f64 {
             let product =
-                |at: usize| weights[terms[at] as usize] * weight(metric, values[at].widen());
+                |at: usize| weights[terms[at] as usize] * weight(rule, values[at].widen());
             let (len, mut sums) = (terms.len().min(values.len()), [0.0; 2]);
             for pair in 0..len / 2 {
                 sums = [sums[0] + product(2 * pair), sums[1] + product(2 * pair + 1)];
@@ -219,9 +228,9 @@ impl<'a> Probe<'a> {
         }
         let (span, weights) = (rows.span(row as usize), &self.scratch.weights);
         let terms = &self.index.terms[span.clone()];
-        let dot = with_floats!(&rows.values, |values| match self.index.metric {
-            Metric::Cosine | Metric::Euclidean =>
-                sum(Metric::Cosine, weights, terms, &values[span]),
+        let dot = with_floats!(&rows.values, |values| match self.index.rule {
+            OverlapRule::Cosine | OverlapRule::Euclidean =>
+                sum(OverlapRule::Cosine, weights, terms, &values[span]),
             other => sum(other, weights, terms, &values[span]),
         });
         dot * self.index.sizes[row as usize].scale

@@ -1,8 +1,10 @@
 //! Numbers the columns in use from rare to common, with no memory for unused ones.
 
-use crate::pool;
+use crate::base::memory::zeroed;
+use crate::base::pool;
 use crate::rows::Sparse;
-use crate::simd::{self, Level, zeroed};
+use crate::simd;
+use crate::simd::Level;
 
 const UNUSED: u32 = u32::MAX;
 /// The entries in one task.
@@ -17,10 +19,10 @@ pub struct Vocabulary {
 
 impl Vocabulary {
     /// Also returns the term of each entry of `rows`, and how many entries each term has.
-    pub fn new(rows: &Sparse) -> (Self, Vec<u32>, Vec<u32>) {
+    pub fn new(rows: &Sparse, level: Level) -> (Self, Vec<u32>, Vec<u32>) {
         let columns = (rows.width > rows.columns.len()).then(|| {
             let mut used = rows.columns.clone();
-            simd::sort(Level::best(), &mut used);
+            simd::sort(level, &mut used);
             used.dedup();
             used.shrink_to_fit();
             used

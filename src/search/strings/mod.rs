@@ -9,15 +9,17 @@ mod table;
 
 use table::Table;
 
-use super::choose::{Once, Outlook, Planner};
+use super::index::{Once, Outlook, Planner};
 use super::plane::{PLANE_ROWS, Plane};
 use super::{Collector, Search, Task};
+use crate::base::memory::zeroed;
+use crate::base::pool;
+use crate::base::row_set::RowSet;
 use crate::metric::reference::levenshtein_up_to;
-use crate::row_set::RowSet;
+use crate::metric::{Space, StringFilter};
 use crate::rows::{Rows, Str, Text};
-use crate::simd::{Level, dispatch, zeroed};
-use crate::space::Space;
-use crate::{pool, with_chars};
+use crate::simd::{Level, dispatch};
+use crate::with_chars;
 
 /// Building costs about as much as measuring this many queries against every row.
 const WORTH_AN_INDEX: usize = 2;
@@ -25,7 +27,8 @@ const WORTH_AN_INDEX: usize = 2;
 /// A character sets one plane for its low three bits, and one for the next three.
 type Position = [Plane; 16];
 
-pub fn planner() -> Box<dyn Planner> {
+pub fn planner(filter: StringFilter) -> Box<dyn Planner> {
+    let StringFilter::Edits = filter;
     Once::boxed(WORTH_AN_INDEX, |outlook: &Outlook| {
         Some(Box::new(Strings::new(text(outlook.space.rows), outlook.settings.simd)))
     })

@@ -5,7 +5,7 @@
 //! once the diagonal that ends in its last cell has risen too often.
 
 use super::{Group, Position};
-use crate::pool;
+use crate::base::pool;
 use crate::search::plane::{Flags, Plane};
 use crate::simd::Simd;
 

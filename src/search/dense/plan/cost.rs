@@ -17,8 +17,8 @@ use crate::simd::LANES;
 const NARROWING: f64 = 500.0;
 
 /// Whether preparing a query costs more than measuring it against all the rows.
-pub fn is_quicker_to_measure(metric: Metric, rows: &Dense) -> bool {
-    let pair = if metric == Metric::HaversineKm { 200 } else { 6 + rows.width };
+pub fn is_quicker_to_measure(metric: &Metric, rows: &Dense) -> bool {
+    let pair = metric.cost + rows.width;
     rows.len * pair < 250 + 3 * rows.width
 }
 

@@ -2,13 +2,14 @@
 
 use super::Job;
 use super::layouts::FITTED_ROWS;
-use crate::order::sample;
+use crate::rows::sample;
 use crate::search::Search;
 use crate::search::dense::cells::Pivots;
 use crate::search::dense::norm::Norm;
 use crate::search::dense::sweep::{Storage, Sweep};
-use crate::search::dense::tree::{self, Tree};
-use crate::settings::Forced;
+use crate::search::dense::tree;
+use crate::search::dense::tree::Tree;
+use crate::search::settings::Forced;
 
 impl Job<'_> {
     pub fn forced(&self, forced: Forced) -> Box<dyn Search> {

@@ -1,8 +1,7 @@
 //! The forms in which an index could hold the rows.
 
 use super::{Job, survey};
-use crate::order::sample;
-use crate::rows::Floats;
+use crate::rows::{Floats, sample};
 use crate::search::Radii;
 use crate::search::dense::norm::Norm;
 use crate::search::dense::points::{Points, TILE};

@@ -8,27 +8,28 @@ mod survey;
 use layouts::Layout;
 
 use super::cells::Pivots;
-use super::dense;
 use super::lens::Lens;
 use super::norm::Norm;
 use super::sweep::{Storage, Sweep};
-use super::tree::{self, Tree};
+use super::tree::Tree;
+use super::{dense, tree};
 use crate::metric::Metric;
 use crate::rows::Dense;
 use crate::search::Search;
-use crate::search::choose::{Outlook, Planner};
-use crate::settings::Settings;
+use crate::search::index::{Outlook, Planner};
+use crate::search::settings::Settings;
 
 /// Past this many columns float32 sums have no useful error bound.
 const WIDEST: usize = 1 << 20;
 
-pub fn planner(metric: Metric, rows: &Dense, settings: Settings) -> Option<Box<dyn Planner>> {
-    // Python hands dense jaccard rows over as bits.
-    let has_filter = metric != Metric::Jaccard && rows.width <= WIDEST;
-    if !has_filter || (cost::is_quicker_to_measure(metric, rows) && settings.search.is_none()) {
+pub fn planner(metric: &Metric, rows: &Dense, settings: Settings) -> Option<Box<dyn Planner>> {
+    let geometry = metric.dense_filter?;
+    if rows.width > WIDEST
+        || (cost::is_quicker_to_measure(metric, rows) && settings.search.is_none())
+    {
         return None;
     }
-    let lens = Lens::new(metric, rows, settings.simd);
+    let lens = Lens::new(geometry, rows, settings.simd);
     Some(Box::new(DensePlanner { lens, query_cost: None, replan_at: 0, tree_width: None }))
 }
 

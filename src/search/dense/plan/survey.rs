@@ -1,6 +1,6 @@
 //! Measures, on a sample, how many pairs each kind of tile would leave in doubt.
 
-use crate::pool;
+use crate::base::pool;
 use crate::rows::Dense;
 use crate::search::Radii;
 use crate::search::dense::bytes::byte_rules;

@@ -35,7 +35,7 @@ impl RowSet {
 
 /// `Vec::retain` without a branch, for tests that go either way at random.
 #[inline]
-pub fn keep<T: Copy>(items: &mut Vec<T>, mut wanted: impl FnMut(T) -> bool) {
+pub fn retain<T: Copy>(items: &mut Vec<T>, mut wanted: impl FnMut(T) -> bool) {
     let mut kept = 0;
     for at in 0..items.len() {
         let item = items[at];

@@ -1,16 +1,15 @@
 //! Character-trigram TF-IDF, with scikit-learn's `char_wb` features and its default weights.
 
-pub mod duplicates;
-
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::canonical_combining_class;
 
+use crate::base::memory::zeroed;
+use crate::base::pool;
 use crate::rows::{Str, Text};
-use crate::simd::zeroed;
-use crate::{pool, with_chars};
+use crate::with_chars;
 
 /// Three code points of 21 bits each, so that trigrams sort as their text does.
 type Trigram = u64;
@@ -26,7 +25,7 @@ pub struct Matrix {
 /// The columns are the trigrams in ascending order, however the rows are shared among threads.
 pub fn tf_idf(texts: &Text) -> Matrix {
     let len = texts.count();
-    let tasks = pool::ranges(0..len, pool::share(len, 256, 1 << 16));
+    let tasks = pool::ranges(0..len, pool::task_size(len, 256, 1 << 16));
     let parts = pool::map(tasks, |rows| Counts::new(texts, rows));
     let vocabulary = vocabulary(&parts, len);
 

@@ -3,9 +3,10 @@
 //! A block takes three steps. [`Engine::offer`] gives the earliest candidates, `run::settle` picks
 //! those that become centers, and [`Engine::apply`] takes the rows found near each.
 
-use crate::order::Order;
-use crate::row_set::{RowSet, keep};
+use crate::base::row_set::{RowSet, retain};
+use crate::run::Order;
 use crate::search::Hit;
+use crate::simd::Level;
 
 /// Which rows can join a canopy.
 #[derive(Clone, Copy, PartialEq)]
@@ -18,7 +19,7 @@ pub enum Members {
 /// The rows of one canopy, ascending. Until it is applied, it may list rows that an earlier canopy
 /// of its block takes.
 #[derive(Clone, Default)]
-pub struct Group {
+pub struct CanopyRows {
     pub members: Vec<u32>,
     pub core: Vec<u32>,
     /// Beside `members`.
@@ -28,6 +29,7 @@ pub struct Group {
 pub struct Engine {
     order: Order,
     rule: Members,
+    level: Level,
     len: usize,
     /// The ranks before this one are in `queue`, or are no longer candidates.
     next_rank: usize,
@@ -37,9 +39,18 @@ pub struct Engine {
 }
 
 impl Engine {
-    pub fn new(len: usize, order: Order, rule: Members) -> Self {
+    pub fn new(len: usize, order: Order, rule: Members, level: Level) -> Self {
         let taken = RowSet::empty(len);
-        Self { order, rule, len, next_rank: 0, queue: Vec::new(), taken, candidates_left: len }
+        Self {
+            order,
+            rule,
+            level,
+            len,
+            next_rank: 0,
+            queue: Vec::new(),
+            taken,
+            candidates_left: len,
+        }
     }
 
     pub fn candidates_left(&self) -> usize {
@@ -57,11 +68,11 @@ impl Engine {
     /// The earliest `limit` candidates, or all that are left.
     pub fn offer(&mut self, limit: usize) -> &[u32] {
         let limit = limit.min(self.candidates_left);
-        keep(&mut self.queue, |row| !self.taken.contains(row));
+        retain(&mut self.queue, |row| !self.taken.contains(row));
         while self.queue.len() < limit {
             let end = self.len.min(self.next_rank + limit.max(256));
             let mut drawn = self.order.rows(self.next_rank..end);
-            keep(&mut drawn, |row| !self.taken.contains(row));
+            retain(&mut drawn, |row| !self.taken.contains(row));
             self.queue.append(&mut drawn);
             self.next_rank = end;
         }
@@ -70,7 +81,7 @@ impl Engine {
 
     /// Does the part of applying `hits` that can run in parallel. `center` is the center's row
     /// number, if it is one of this engine's rows.
-    pub fn draft(&self, center: Option<u32>, mut hits: Vec<Hit>) -> Group {
+    pub fn draft(&self, center: Option<u32>, mut hits: Vec<Hit>) -> CanopyRows {
         if let Some(center) = center {
             match hits.binary_search_by_key(&center, |hit| hit.row()) {
                 Ok(at) => hits[at] = Hit::new(center, true),
@@ -78,23 +89,23 @@ impl Engine {
             }
         }
         if self.rule == Members::Remaining {
-            keep(&mut hits, |hit| self.is_candidate(hit.row()));
+            retain(&mut hits, |hit| self.is_candidate(hit.row()));
         }
-        let mut core = Hit::inner_rows(&hits);
-        keep(&mut core, |row| self.is_candidate(row));
-        Group { members: Hit::into_rows(hits), core, distances: None }
+        let mut core = Hit::inner_rows(self.level, &hits);
+        retain(&mut core, |row| self.is_candidate(row));
+        CanopyRows { members: Hit::into_rows(hits), core, distances: None }
     }
 
     /// Makes a drafted canopy final, and takes its core out of the candidates.
-    pub fn apply(&mut self, group: &mut Group) {
+    pub fn apply(&mut self, group: &mut CanopyRows) {
         if self.rule == Members::Remaining {
             if let Some(distances) = &mut group.distances {
                 let mut members = group.members.iter();
-                keep(distances, |_| members.next().is_some_and(|&row| self.is_candidate(row)));
+                retain(distances, |_| members.next().is_some_and(|&row| self.is_candidate(row)));
             }
-            keep(&mut group.members, |row| self.is_candidate(row));
+            retain(&mut group.members, |row| self.is_candidate(row));
         }
-        keep(&mut group.core, |row| self.taken.insert(row));
+        retain(&mut group.core, |row| self.taken.insert(row));
         self.candidates_left -= group.core.len();
     }
 }

@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use rayon::prelude::*;
 
-use crate::error::{Error, Result, catch, raise};
+use crate::base::error::{Error, Result, catch, raise};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(40);
 /// Enough tasks that a slow one, or a thread that wakes late, leaves little imbalance.
@@ -128,7 +128,7 @@ pub fn sort<T: Ord + Send>(items: &mut [T]) {
 }
 
 /// A task size, between `least` and `most`, that spreads `len` items well over the threads.
-pub fn share(len: usize, least: usize, most: usize) -> usize {
+pub fn task_size(len: usize, least: usize, most: usize) -> usize {
     let tasks = if threads() == 1 { 1 } else { threads() * TASKS_PER_THREAD };
     len.div_ceil(tasks).min(most).max(least).max(1)
 }

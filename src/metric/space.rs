@@ -1,13 +1,14 @@
 //! Rows together with their metric.
 
-use crate::error::Result;
-use crate::metric::{Metric, reference};
+use crate::base::error::Result;
+use crate::base::pool;
+use crate::metric::{Formula, Metric, reference};
 use crate::rows::Rows;
-use crate::{pool, refuse, with_floats};
+use crate::{refuse, with_floats};
 
 #[derive(Clone, Copy)]
 pub struct Space<'a> {
-    pub metric: Metric,
+    pub metric: &'static Metric,
     pub rows: &'a Rows<'a>,
 }
 
@@ -23,26 +24,29 @@ impl Space<'_> {
 
     /// The reference distance from a row of `queries` to one of these rows.
     pub fn distance(self, queries: &Rows, query: usize, row: usize) -> f64 {
-        let metric = self.metric;
-        match (queries, self.rows) {
-            (Rows::Dense(a), Rows::Dense(b)) => with_floats!(&a.values, |x| {
+        match (self.metric.formula, queries, self.rows) {
+            (formula, Rows::Dense(a), Rows::Dense(b)) => with_floats!(&a.values, |x| {
                 with_floats!(&b.values, |y| {
-                    reference::dense(metric, &x[a.span(query)], &y[b.span(row)])
+                    reference::dense(formula, &x[a.span(query)], &y[b.span(row)])
                 })
             }),
-            (Rows::Sparse(a), Rows::Sparse(b)) => with_floats!(&a.values, |x| {
-                with_floats!(&b.values, |y| {
-                    let first = (&a.columns[a.span(query)], &x[a.span(query)]);
-                    let second = (&b.columns[b.span(row)], &y[b.span(row)]);
-                    reference::sparse(metric, b.width, first, second)
+            (Formula::Columns(sum), Rows::Sparse(a), Rows::Sparse(b)) => {
+                with_floats!(&a.values, |x| {
+                    with_floats!(&b.values, |y| {
+                        let first = (&a.columns[a.span(query)], &x[a.span(query)]);
+                        let second = (&b.columns[b.span(row)], &y[b.span(row)]);
+                        reference::sparse(sum, b.width, first, second)
+                    })
                 })
-            }),
-            (Rows::Bits(a), Rows::Bits(b)) => {
-                reference::bits(metric, b.width, a.row(query), b.row(row))
             }
-            (Rows::Text(a), Rows::Text(b)) => reference::levenshtein(a.row(query), b.row(row)),
-            (Rows::Objects(a), Rows::Objects(b)) => b.distance(&**a, query, row),
-            _ => unreachable!("check_queries refuses rows of another kind"),
+            (Formula::Columns(sum), Rows::Bits(a), Rows::Bits(b)) => {
+                reference::bits(sum, b.width, a.row(query), b.row(row))
+            }
+            (Formula::Strings(distance), Rows::Text(a), Rows::Text(b)) => {
+                distance(a.row(query), b.row(row))
+            }
+            (Formula::Callable, Rows::Objects(a), Rows::Objects(b)) => b.distance(&**a, query, row),
+            _ => unreachable!("the rows and the queries are of one kind, which the metric takes"),
         }
     }
 
@@ -58,7 +62,7 @@ impl Space<'_> {
     /// The distances of `count` pairs of these rows, in parallel.
     pub fn paired(self, count: usize, pair: impl Fn(usize) -> (u32, u32) + Sync) -> Vec<f64> {
         let mut distances = vec![0.0; count];
-        let size = pool::share(count, 64, 4096);
+        let size = pool::task_size(count, 64, 4096);
         pool::map(distances.chunks_mut(size).enumerate(), |(task, distances)| {
             for (at, distance) in (task * size..).zip(distances) {
                 pool::checkpoint();

@@ -1,4 +1,5 @@
 //! The allocator of the extension module.
+#![allow(unsafe_code)]
 
 use std::alloc::{GlobalAlloc, Layout, System};
 

@@ -1,10 +1,10 @@
 //! Disjoint sets (union-find).
 
-pub struct Forest {
+pub struct UnionFind {
     parents: Vec<u32>,
 }
 
-impl Forest {
+impl UnionFind {
     pub fn new(len: usize) -> Self {
         Self { parents: (0..len as u32).collect() }
     }

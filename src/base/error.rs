@@ -22,7 +22,7 @@ pub type Result<T> = std::result::Result<T, Error>;
 #[macro_export]
 macro_rules! refuse {
     ($($message:tt)*) => {
-        return Err($crate::error::Error::Invalid(format!($($message)*)))
+        return Err($crate::base::error::Error::Invalid(format!($($message)*)))
     };
 }
 

@@ -1,57 +1,8 @@
-//! The order in which rows are drawn.
+//! Seeded permutations and samples of row numbers.
 
 use std::ops::Range;
 
-use crate::error::Result;
-use crate::row_set::RowSet;
 use crate::simd::{Level, dispatch};
-use crate::{pool, refuse};
-
-pub enum Order {
-    Input,
-    Random(Shuffle),
-    Given(Vec<u32>),
-}
-
-impl Order {
-    /// Checks that `rows` is a permutation of `0..len`.
-    pub fn given(rows: &[i64], len: usize) -> Result<Self> {
-        if rows.len() != len {
-            refuse!("order must list each of the {len} rows once, but has {} entries", rows.len());
-        }
-        let mut order = crate::simd::zeroed(len);
-        let size = len.div_ceil(pool::threads().min(4)).max(1);
-        let seen = pool::map(rows.chunks(size).zip(order.chunks_mut(size)), |(rows, slots)| {
-            let mut seen = RowSet::empty(len + 1);
-            for (&row, slot) in rows.iter().zip(slots) {
-                *slot = (row as u64).min(len as u64) as u32;
-                seen.insert(*slot);
-            }
-            seen
-        });
-        let seen = seen.into_iter().fold(RowSet::empty(len + 1), RowSet::union);
-        if seen.contains(len as u32) || seen.count() < len {
-            let mut seen = RowSet::empty(len);
-            for (rank, &row) in rows.iter().enumerate() {
-                if row as u64 >= len as u64 {
-                    refuse!("order[{rank}] is {row}, but the rows are numbered 0 to {}", len - 1);
-                } else if !seen.insert(row as u32) {
-                    refuse!("order must list each row once, but order[{rank}] repeats row {row}");
-                }
-            }
-        }
-        Ok(Self::Given(order))
-    }
-
-    /// The rows that are drawn at `ranks`.
-    pub fn rows(&self, ranks: Range<usize>) -> Vec<u32> {
-        match self {
-            Self::Input => (ranks.start as u32..ranks.end as u32).collect(),
-            Self::Random(shuffle) => shuffle.rows(ranks),
-            Self::Given(rows) => rows[ranks].to_vec(),
-        }
-    }
-}
 
 const ROUNDS: usize = 4;
 
@@ -61,6 +12,7 @@ const ROUNDS: usize = 4;
 /// a value that lands past `len` goes through again. Seeds are promised to give the same order in
 /// every release, so nothing here may change.
 pub struct Shuffle {
+    level: Level,
     len: u32,
     low_bits: u32,
     height: u32,
@@ -68,7 +20,7 @@ pub struct Shuffle {
 }
 
 impl Shuffle {
-    pub fn new(len: usize, seed: u64) -> Self {
+    pub fn new(len: usize, seed: u64, level: Level) -> Self {
         // A Feistel network on a tiny grid is far from uniform.
         let cells = len.max(256) as u32;
         let low_bits = cells.ilog2() / 2;
@@ -77,7 +29,7 @@ impl Shuffle {
             let key = splitmix64(&mut state);
             [key as u32, (key >> 32) as u32]
         });
-        Self { len: len as u32, low_bits, height: cells.div_ceil(1 << low_bits), keys }
+        Self { level, len: len as u32, low_bits, height: cells.div_ceil(1 << low_bits), keys }
     }
 
     /// The rows that are drawn at `ranks`.
@@ -93,15 +45,22 @@ impl Shuffle {
     fn walk<const FORWARD: bool>(&self, range: Range<usize>) -> Vec<u32> {
         assert!(range.end <= self.len as usize);
         let mut values: Vec<u32> = (range.start as u32..range.end as u32).collect();
-        dispatch!(Level::best(), |_simd| for value in &mut values {
+        dispatch!(self.level, |_simd| for value in &mut values {
             *value = self.permute::<FORWARD>(*value);
         });
         for value in &mut values {
-            while *value >= self.len {
-                *value = self.permute::<FORWARD>(*value);
-            }
+            *value = self.walk_cycle::<FORWARD>(*value);
         }
         values
+    }
+
+    /// Permutes a cell again until it is under `len`.
+    #[inline]
+    fn walk_cycle<const FORWARD: bool>(&self, mut cell: u32) -> u32 {
+        while cell >= self.len {
+            cell = self.permute::<FORWARD>(cell);
+        }
+        cell
     }
 
     #[inline(always)]
@@ -142,7 +101,11 @@ fn splitmix64(state: &mut u64) -> u64 {
 
 /// Up to `size` distinct rows out of `len`, at random but always the same ones.
 pub fn sample(len: usize, size: usize) -> Vec<u32> {
-    if len <= size { (0..len as u32).collect() } else { Shuffle::new(len, 1).rows(0..size) }
+    if len <= size {
+        return (0..len as u32).collect();
+    }
+    let shuffle = Shuffle::new(len, 1, Level::PORTABLE);
+    (0..size as u32).map(|rank| shuffle.walk_cycle::<true>(shuffle.permute::<true>(rank))).collect()
 }
 
 #[cfg(test)]
@@ -153,7 +116,7 @@ mod tests {
     #[test]
     fn ranks_undo_rows() {
         for len in [1, 2, 255, 256, 257, 70_001, MAX_ROWS] {
-            let shuffle = Shuffle::new(len, 7);
+            let shuffle = Shuffle::new(len, 7, Level::PORTABLE);
             let first = len.saturating_sub(300);
             for (rank, row) in (first..).zip(shuffle.rows(first..len)) {
                 assert_eq!(shuffle.ranks(row as usize..row as usize + 1), [rank as u32]);

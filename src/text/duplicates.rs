@@ -5,10 +5,11 @@
 
 use std::mem::{replace, take};
 
+use crate::base::pool;
 use crate::refine::linkage::{Clusters, chain};
 use crate::rows::{Float, Sparse};
 use crate::simd::prefetch;
-use crate::{pool, with_floats};
+use crate::with_floats;
 
 /// How many neighbours ahead a sum starts to load.
 const LOOK_AHEAD: usize = 3;

@@ -7,13 +7,13 @@ use pyo3::types::PyWeakrefReference;
 
 use crate::rows::{Dense, Float, Rows};
 
-pub enum Held {
-    Lent(Lent),
+pub enum Storage {
+    Borrowed(Borrowed),
     Owned(Rows<'static>),
 }
 
 /// The caller's own array. Each use takes a fresh view of it.
-pub struct Lent {
+pub struct Borrowed {
     array: Py<PyUntypedArray>,
     address: usize,
     shape: [usize; 2],
@@ -22,7 +22,7 @@ pub struct Lent {
     _pins: Vec<Py<PyWeakrefReference>>,
 }
 
-impl Lent {
+impl Borrowed {
     pub fn new<T: Element>(array: &Bound<PyArray2<T>>) -> PyResult<Self> {
         let (mut pins, mut owner) = (Vec::new(), array.as_any().clone());
         while owner.is_instance_of::<PyUntypedArray>() {
@@ -54,11 +54,11 @@ impl Lent {
     }
 }
 
-impl Held {
+impl Storage {
     pub fn view<R>(&self, py: Python, action: impl FnOnce(&Rows) -> PyResult<R>) -> PyResult<R> {
         match self {
-            Self::Lent(lent) if lent.is_f32 => lent.view::<f32, R>(py, action),
-            Self::Lent(lent) => lent.view::<f64, R>(py, action),
+            Self::Borrowed(lent) if lent.is_f32 => lent.view::<f32, R>(py, action),
+            Self::Borrowed(lent) => lent.view::<f64, R>(py, action),
             Self::Owned(rows) => action(rows),
         }
     }

@@ -9,12 +9,12 @@ use pyo3::prelude::*;
 
 /// A lock that never hangs the interpreter: a wait is detached and answers Ctrl-C, and a thread
 /// that asks for it twice gets an error.
-pub struct Turns<T> {
+pub struct IteratorLock<T> {
     state: Mutex<T>,
     holder: Mutex<Option<ThreadId>>,
 }
 
-impl<T: Send> Turns<T> {
+impl<T: Send> IteratorLock<T> {
     pub fn new(state: T) -> Self {
         Self { state: Mutex::new(state), holder: Mutex::new(None) }
     }

@@ -2,8 +2,8 @@
 
 use bytemuck::Pod;
 
-use crate::pool;
-use crate::simd::zeroed;
+use crate::base::memory::zeroed;
+use crate::base::pool;
 
 pub struct Lists<T> {
     starts: Vec<usize>,

@@ -4,7 +4,7 @@
 //! Once that is noted, the index can forget it. When most rows are centers, this saves nearly half
 //! of all comparisons. Under `members="remaining"`, every row that has left can be forgotten.
 
-use crate::row_set::RowSet;
+use crate::base::row_set::RowSet;
 use crate::search::Hit;
 
 /// Every center saves as much, so only those that need few notes retire.

@@ -1,8 +1,55 @@
-//! Growing a result without running out of memory, which would kill the process.
+//! Large allocations, which raise when there is no room for them.
+#![allow(unsafe_code)]
 
+use std::mem::MaybeUninit;
+
+use bytemuck::Pod;
 use sysinfo::System;
 
-use crate::error::{Error, raise};
+use crate::base::error::{Error, raise};
+use crate::base::pool;
+
+const HUGE_PAGE: usize = 2 << 20;
+
+/// A zeroed vector. A large one asks for huge pages: faulting in small ones can cost more than
+/// the work that fills them.
+pub fn zeroed<T: Pod>(len: usize) -> Vec<T> {
+    let fail = || -> ! {
+        let message = format!("cannot allocate {} bytes", len.saturating_mul(size_of::<T>()));
+        raise(Error::OutOfMemory(message))
+    };
+    if align_of::<T>() <= 16 {
+        let mut items = bytemuck::try_zeroed_vec(len).unwrap_or_else(|()| fail());
+        advise_huge_pages(&mut items);
+        return items;
+    }
+    // The C library would clear such a block itself: on one thread, and before the advice.
+    let mut items = Vec::new();
+    items.try_reserve_exact(len).unwrap_or_else(|_| fail());
+    let room = &mut items.spare_capacity_mut()[..len];
+    advise_huge_pages(room);
+    // SAFETY: these are the bytes of `room`, and may hold anything.
+    let bytes: &mut [MaybeUninit<u8>] =
+        unsafe { std::slice::from_raw_parts_mut(room.as_mut_ptr().cast(), size_of_val(room)) };
+    pool::map(bytes.chunks_mut(HUGE_PAGE), |part| part.fill(MaybeUninit::new(0)));
+    // SAFETY: `len` items have been filled with zeros, which are valid for a `Pod`.
+    unsafe { items.set_len(len) };
+    items
+}
+
+#[cfg(target_os = "linux")]
+fn advise_huge_pages<T>(items: &mut [T]) {
+    let (start, bytes) = (items.as_mut_ptr().cast::<u8>(), size_of_val(items));
+    let skipped = start.align_offset(HUGE_PAGE).min(bytes);
+    let whole = (bytes - skipped) / HUGE_PAGE * HUGE_PAGE;
+    if whole > 0 {
+        // SAFETY: the range lies inside `items`, and this advice does not change its contents.
+        unsafe { libc::madvise(start.add(skipped).cast(), whole, libc::MADV_HUGEPAGE) };
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+fn advise_huge_pages<T>(_: &mut [T]) {}
 
 /// Left free for the search, whose own allocations cannot fail gently.
 const HEADROOM: usize = 96 << 20;

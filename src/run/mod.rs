@@ -1,23 +1,31 @@
 //! One canopy run: the engine, fed block by block from a search.
 
+pub mod engine;
+mod order;
+pub mod pace;
+pub mod partition;
+mod retired;
+
+pub use engine::{CanopyRows, Members};
+pub use order::Order;
+
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use crate::engine::{Engine, Group, Members};
-use crate::order::Order;
-use crate::pace::{Pace, Tally};
-use crate::pool;
-use crate::retired::Retired;
-use crate::row_set::keep;
+use crate::base::pool;
+use crate::base::row_set::retain;
+use crate::metric::Space;
 use crate::rows::{Objects, Rows};
-use crate::search::{Demand, Hit, Radii, Searcher};
-use crate::settings::Settings;
-use crate::space::Space;
+use crate::run::engine::Engine;
+use crate::run::pace::{Pace, Tally};
+use crate::run::retired::Retired;
+use crate::search::settings::Settings;
+use crate::search::{Demand, Hit, Index, Radii};
 
 #[derive(Clone)]
 pub struct Canopy {
     pub center: u32,
-    pub rows: Group,
+    pub rows: CanopyRows,
 }
 
 #[derive(Clone, Copy)]
@@ -35,7 +43,7 @@ pub struct Run {
     rules: Rules,
     settings: Settings,
     engine: Engine,
-    searcher: Searcher,
+    index: Index,
     pace: Pace,
     /// Made once there is an index that can forget rows.
     retired: Option<Retired>,
@@ -53,8 +61,8 @@ impl Run {
         Self {
             rules,
             settings,
-            engine: Engine::new(len, order, rules.members),
-            searcher: Searcher::new(settings),
+            engine: Engine::new(len, order, rules.members, settings.simd),
+            index: Index::new(settings),
             pace: Pace::default(),
             retired: None,
             // Settling would show the precise metric pairs that it meets again later.
@@ -98,10 +106,10 @@ impl Run {
         let Some(Canopy { center, rows }) = self.drafts.front_mut() else { return };
         let stands = self.engine.is_candidate(*center);
         if let Some(tight) = tight.filter(|_| stands) {
-            keep(&mut rows.core, |row| self.engine.is_candidate(row));
+            retain(&mut rows.core, |row| self.engine.is_candidate(row));
             let distances = tight.paired(rows.core.len(), |at| (*center, rows.core[at]));
             let mut near = distances.iter().map(|&distance| distance <= self.rules.radii.inner);
-            keep(&mut rows.core, |row| near.next() == Some(true) || row == *center);
+            retain(&mut rows.core, |row| near.next() == Some(true) || row == *center);
         }
         if let Some(mut canopy) = self.drafts.pop_front().filter(|_| stands) {
             self.engine.apply(&mut canopy.rows);
@@ -133,7 +141,7 @@ impl Run {
         let len = space.rows.len();
         let hit_budget = hit_budget(space.rows) / if self.rules.distances { 2 } else { 1 };
         let wanted = self.most - self.ready.len();
-        let most = self.settings.block.unwrap_or(self.searcher.block_size()).min(wanted);
+        let most = self.settings.block.unwrap_or(self.index.block_size()).min(wanted);
         let plan = self.pace.plan(len, most, hit_budget, self.can_settle);
         let mut centers = self.engine.offer(plan.settle_among.unwrap_or(plan.centers)).to_vec();
         let mut drawn = centers.len();
@@ -161,8 +169,7 @@ impl Run {
             }
             Canopy { center, rows }
         };
-        let Some(drafts) =
-            self.searcher.map_within(space, &space.rows.take(&centers), demand, draft)
+        let Some(drafts) = self.index.map_within(space, &space.rows.take(&centers), demand, draft)
         else {
             return self.pace.overran(centers.len());
         };
@@ -171,12 +178,12 @@ impl Run {
     }
 
     fn forget_retired(&mut self, space: Space, queries_to_come: usize) {
-        if self.searcher.can_forget() {
+        if self.index.can_forget() {
             let (len, at_once) = (space.rows.len(), self.settings.search.is_some());
             let most_notes = 2 * len + space.rows.nbytes() / 256;
             let retired = self.retired.get_or_insert_with(|| Retired::new(len, most_notes));
             if let Some(rows) = retired.due(queries_to_come, at_once) {
-                self.searcher.forget(space, rows);
+                self.index.forget(space, rows);
             }
         }
     }
@@ -187,7 +194,7 @@ impl Run {
         let (mut hits, mut distances) = (Vec::new(), Vec::new());
         for part in pool::ranges(0..objects.count(), 4096) {
             let mut rows = Vec::from_iter(part.start as u32..part.end as u32);
-            keep(&mut rows, |row| row != center && self.engine.can_join(row));
+            retain(&mut rows, |row| row != center && self.engine.can_join(row));
             for (&row, distance) in rows.iter().zip(objects.distances(center, &rows)) {
                 if distance <= radii.outer {
                     hits.push(Hit::new(row, distance <= radii.inner));

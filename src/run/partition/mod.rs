@@ -3,19 +3,23 @@
 //! Each step is a function of its arguments alone, so it may run twice, or on another machine.
 //! The engine and the index are only caches, and are rebuilt when they are missing or stale.
 
+mod spans;
+
+pub use spans::Spans;
+
 use std::sync::{Mutex, PoisonError};
 
-use super::spans::Spans;
-use crate::engine::{Engine, Group};
-use crate::memberships::reserve;
-use crate::order::{Order, Shuffle};
-use crate::pool;
-use crate::row_set::ones;
-use crate::rows::Rows;
-use crate::run::{Canopy, Rules};
-use crate::search::{Demand, Hit, Searcher};
-use crate::settings::Settings;
-use crate::space::Space;
+use crate::base::memory::reserve;
+use crate::base::pool;
+use crate::base::row_set::ones;
+use crate::metric::Space;
+use crate::rows::{Rows, Shuffle};
+use crate::run::engine::Engine;
+use crate::run::{Canopy, CanopyRows};
+use crate::run::{Order, Rules};
+use crate::search::settings::Settings;
+use crate::search::{Demand, Hit, Index};
+use crate::simd::Level;
 
 /// The fewest hits that one search has room for.
 const LEAST_HIT_BUDGET: usize = 1 << 22;
@@ -42,19 +46,19 @@ pub struct Found {
     pub members: Vec<Hit>,
 }
 
-pub struct Share {
+pub struct Partition {
     spans: Spans,
     /// `None` for input order.
     shuffle: Option<Shuffle>,
     rules: Rules,
     settings: Settings,
     engine: Cache<(Taken, Engine)>,
-    searcher: Cache<Searcher>,
+    index: Cache<Index>,
 }
 
-impl Share {
+impl Partition {
     pub fn new(spans: Spans, shuffle: Option<Shuffle>, rules: Rules, settings: Settings) -> Self {
-        Self { spans, shuffle, rules, settings, engine: Cache::new(), searcher: Cache::new() }
+        Self { spans, shuffle, rules, settings, engine: Cache::new(), index: Cache::new() }
     }
 
     /// The earliest `limit` candidates.
@@ -81,17 +85,17 @@ impl Share {
         centers_to_come: usize,
     ) -> (Taken, Found) {
         let (mut taken, mut engine) = self.engine_at(taken);
-        let mut searcher = self.searcher.take().unwrap_or_else(|| Searcher::new(self.settings));
+        let mut index = self.index.take().unwrap_or_else(|| Index::new(self.settings));
         let (mut found, mut start, mut most) = (Found::default(), 0, usize::MAX);
         while start < centers.len() {
-            let end = centers.len().min(start + most.min(searcher.block_size()));
+            let end = centers.len().min(start + most.min(index.block_size()));
             let block: Vec<u32> = (start as u32..end as u32).collect();
             let demand = Demand {
                 radii: self.rules.radii,
                 queries_to_come: centers.len() - end + centers_to_come,
                 hit_budget: self.spans.len().max(LEAST_HIT_BUDGET),
             };
-            let Some(hits) = searcher.within(space, &queries.take(&block), demand) else {
+            let Some(hits) = index.within(space, &queries.take(&block), demand) else {
                 most = block.len() / 2;
                 continue;
             };
@@ -105,18 +109,19 @@ impl Share {
             }
             start = end;
         }
-        self.searcher.put(searcher);
+        self.index.put(index);
         self.engine.put((taken.clone(), engine));
         (taken, found)
     }
 
     fn engine_at(&self, taken: &[u8]) -> (Taken, Engine) {
         self.engine.take().filter(|(cached, _)| cached == taken).unwrap_or_else(|| {
-            let mut engine = Engine::new(self.spans.len(), self.order(), self.rules.members);
+            let mut engine =
+                Engine::new(self.spans.len(), self.order(), self.rules.members, self.settings.simd);
             let rows_in =
                 |(at, &byte): (usize, &u8)| ones(byte.into()).map(move |bit| 8 * at + bit);
             let core = taken.iter().enumerate().flat_map(rows_in).map(|row| row as u32).collect();
-            engine.apply(&mut Group { core, ..Group::default() });
+            engine.apply(&mut CanopyRows { core, ..CanopyRows::default() });
             (taken.to_vec(), engine)
         })
     }
@@ -132,7 +137,7 @@ impl Share {
 }
 
 impl Found {
-    fn push(&mut self, canopy: u32, spans: &Spans, group: &Group) {
+    fn push(&mut self, canopy: u32, spans: &Spans, group: &CanopyRows) {
         if group.members.is_empty() {
             return;
         }
@@ -151,7 +156,7 @@ impl Found {
 }
 
 /// One round's canopies, from what each partition found.
-pub fn join(centers: &[u32], parts: &[Found]) -> Vec<Canopy> {
+pub fn join(centers: &[u32], parts: &[Found], level: Level) -> Vec<Canopy> {
     let mut members = vec![Vec::new(); centers.len()];
     for part in parts {
         let mut start = 0;
@@ -165,8 +170,8 @@ pub fn join(centers: &[u32], parts: &[Found]) -> Vec<Canopy> {
     pool::map(centers.iter().zip(members), |(&center, mut hits)| {
         // The partitions' rows interleave. This sort merges ascending runs.
         hits.sort_by_key(|hit| hit.row());
-        let core = Hit::inner_rows(&hits);
-        Canopy { center, rows: Group { members: Hit::into_rows(hits), core, distances: None } }
+        let core = Hit::inner_rows(level, &hits);
+        Canopy { center, rows: CanopyRows { members: Hit::into_rows(hits), core, distances: None } }
     })
 }
 

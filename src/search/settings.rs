@@ -1,6 +1,6 @@
 //! Overrides from the environment. None of them changes a result; tests use them to reach each path.
 
-use crate::error::Result;
+use crate::base::error::Result;
 use crate::refuse;
 use crate::simd::Level;
 
@@ -49,8 +49,10 @@ pub struct Settings {
 
 impl Settings {
     pub fn from_env() -> Result<Self> {
-        let simd = choice("CANOPIES_SIMD", Level::available())?.unwrap_or_else(Level::best);
-        let search = choice("CANOPIES_SEARCH", &SEARCHES)?;
+        let levels = Level::available().iter().map(|&level| (level.name(), level));
+        let fastest = Level::available()[Level::available().len() - 1];
+        let simd = choice("CANOPIES_SIMD", levels)?.unwrap_or(fastest);
+        let search = choice("CANOPIES_SEARCH", SEARCHES.into_iter())?;
         let block = match variable("CANOPIES_BLOCK").map(|text| (text.parse(), text)) {
             None => None,
             Some((Ok(block @ 1..), _)) => Some(block),
@@ -64,11 +66,15 @@ fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|text| !text.is_empty())
 }
 
-fn choice<T: Copy>(name: &str, options: &[(&str, T)]) -> Result<Option<T>> {
+fn choice<T>(
+    name: &str,
+    options: impl Iterator<Item = (&'static str, T)> + Clone,
+) -> Result<Option<T>> {
     let Some(text) = variable(name) else { return Ok(None) };
-    if let Some((_, value)) = options.iter().find(|(option, _)| text.eq_ignore_ascii_case(option)) {
-        return Ok(Some(*value));
+    if let Some((_, value)) = options.clone().find(|(option, _)| text.eq_ignore_ascii_case(option))
+    {
+        return Ok(Some(value));
     }
-    let names: Vec<_> = options.iter().map(|(option, _)| *option).collect();
+    let names: Vec<_> = options.map(|(option, _)| option).collect();
     refuse!("{name}={text:?} is not available here; choose from {}", names.join(", "))
 }

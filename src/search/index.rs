@@ -4,12 +4,12 @@ use super::nearest::Nearest;
 use super::pairwise::Pairwise;
 use super::within::{Budget, Within};
 use super::{Hit, Neighbor, Radii, Search, Task, bits, dense, sparse, strings};
-use crate::error::{Error, catch, raise};
-use crate::pool;
-use crate::row_set::RowSet;
+use crate::base::error::{Error, catch, raise};
+use crate::base::pool;
+use crate::base::row_set::RowSet;
+use crate::metric::Space;
 use crate::rows::Rows;
-use crate::settings::{Forced, Settings};
-use crate::space::Space;
+use crate::search::settings::{Forced, Settings};
 
 #[derive(Clone, Copy)]
 pub struct Demand {
@@ -74,8 +74,8 @@ fn planner_for(space: Space, settings: Settings) -> Option<Box<dyn Planner>> {
         Rows::Dense(rows) => dense::planner(space.metric, rows, settings),
         _ if settings.search == Some(Forced::Scan) => None,
         Rows::Sparse(_) => sparse::planner(space.metric),
-        Rows::Bits(_) => Some(bits::planner()),
-        Rows::Text(_) => Some(strings::planner()),
+        Rows::Bits(_) => space.metric.overlap_filter.map(|_| bits::planner()),
+        Rows::Text(_) => space.metric.string_filter.map(strings::planner),
         Rows::Objects(_) => None,
     }
 }
@@ -83,13 +83,13 @@ fn planner_for(space: Space, settings: Settings) -> Option<Box<dyn Planner>> {
 /// Searches one set of rows, which it is given again at each call. It starts with a scan, and
 /// builds an index once that pays. The index may suit only the radii of that time, so they must
 /// not change.
-pub struct Searcher {
+pub struct Index {
     settings: Settings,
     planner: Option<Box<dyn Planner>>,
     search: Box<dyn Search>,
 }
 
-impl Searcher {
+impl Index {
     pub fn new(settings: Settings) -> Self {
         Self { settings, planner: None, search: Box::new(Pairwise) }
     }

@@ -1,0 +1,11 @@
+//! What every other module builds on. Nothing here knows of rows' values or of distances.
+
+#[cfg(feature = "python")]
+mod allocator;
+pub mod error;
+pub mod lists;
+pub mod memory;
+pub mod pool;
+pub mod row_set;
+pub mod trace;
+pub mod union_find;

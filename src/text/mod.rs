@@ -1,0 +1,4 @@
+//! Text as sparse rows.
+
+pub mod duplicates;
+pub mod trigrams;
