@@ -1,4 +1,4 @@
-//! IteratorLock a kernel's estimates into verdicts: surely in, surely out, or for the reference to settle.
+//! Turns a kernel's estimates into verdicts: surely in, surely out, or for the reference to settle.
 
 use super::dense;
 use super::lens::Band;
