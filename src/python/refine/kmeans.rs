@@ -6,7 +6,7 @@ use pyo3::prelude::*;
 
 use crate::python::space::PySpace;
 use crate::python::{Float64s, Int64s, Place, int64s};
-use crate::refine::kmeans::{Table, lloyd, seeds};
+use crate::refine::kmeans::{Matrix, lloyd, seeds};
 use crate::rows::{Dense, Float, Rows};
 use crate::search::settings::Settings;
 use crate::with_floats;
@@ -43,7 +43,8 @@ pub fn kmeans<'py>(
     let fit = space.view(py, |space| {
         let Dense { values, width, .. } = dense(space.rows)?;
         with_floats!(values, |values| {
-            place.run(py, || lloyd(Table { values, width: *width }, start, max_iter, tol, settings))
+            place
+                .run(py, || lloyd(Matrix { values, width: *width }, start, max_iter, tol, settings))
         })
     })?;
     Ok((PyArray1::from_vec(py, fit.centers), int64s(py, &fit.labels)?, fit.inertia, fit.iterations))

@@ -5,9 +5,9 @@
 //! inequality cannot rule out.
 
 use super::centroids::{Centroids, fast_square};
-use super::panel::Panel;
-use super::tile::Verdict;
-use super::{Table, select, tile};
+use super::kernel::Nearest;
+use super::packed::PackedCentroids;
+use super::{Matrix, kernel, select};
 use crate::base::lists::Lists;
 use crate::base::memory::zeroed;
 use crate::base::pool;
@@ -26,7 +26,7 @@ const ROWS_PER_TASK: usize = 1024;
 const LEAST_CORE: usize = 12;
 
 pub struct Assignment<'a, T> {
-    table: Table<'a, T>,
+    matrix: Matrix<'a, T>,
     pub centroids: Centroids,
     pub labels: Vec<u32>,
     /// `None` where measuring the centroids against each other would cost more than it saves.
@@ -57,9 +57,9 @@ struct Surroundings {
 }
 
 impl<'a, T: Float> Assignment<'a, T> {
-    pub fn new(table: Table<'a, T>, centroids: Centroids, settings: Settings) -> Self {
-        let (len, k, width) = (table.len(), centroids.len(), table.width);
-        let pays = 8 * k <= len && k * k / 32 <= len * width && width <= tile::WIDEST;
+    pub fn new(matrix: Matrix<'a, T>, centroids: Centroids, settings: Settings) -> Self {
+        let (len, k, width) = (matrix.len(), centroids.len(), matrix.width);
+        let pays = 8 * k <= len && k * k / 32 <= len * width && width <= kernel::WIDEST;
         let mut labels = zeroed(len);
         let bounds = (pays && settings.search.is_none()).then(|| {
             let mut bounds =
@@ -68,19 +68,19 @@ impl<'a, T: Float> Assignment<'a, T> {
             if k > 4 * FEW {
                 let pivots = centroids.values[..k / PIVOT_SHARE * width].to_vec();
                 let pivots = Centroids::new(pivots, width, centroids.level);
-                bounds.update(table, &mut labels, &pivots, &vec![0.0; pivots.len()], 0.0);
+                bounds.update(matrix, &mut labels, &pivots, &vec![0.0; pivots.len()], 0.0);
                 bounds.lowers.fill(0.0);
             }
             bounds
         });
-        let mut assignment = Self { table, centroids, labels, bounds, settings };
+        let mut assignment = Self { matrix, centroids, labels, bounds, settings };
         assignment.relabel(&vec![0.0; k], 0.0);
         assignment
     }
 
     /// No row is longer. `None` if there are no bounds.
     pub fn longest_row(&self) -> Option<f64> {
-        let origin = vec![0.0; self.table.width];
+        let origin = vec![0.0; self.matrix.width];
         let squares = self.centroids.values.chunks(origin.len()).map(|c| fast_square(c, &origin));
         let farthest = self.bounds.as_ref()?.uppers.iter().copied().fold(0.0, f64::max);
         Some(self.centroids.rounding().up(squares.fold(0.0, f64::max).sqrt() + farthest))
@@ -95,27 +95,27 @@ impl<'a, T: Float> Assignment<'a, T> {
     }
 
     fn relabel(&mut self, squared_shifts: &[f64], margin: f64) -> bool {
-        let Self { table, centroids, labels, .. } = self;
+        let Self { matrix, centroids, labels, .. } = self;
         if let Some(bounds) = &mut self.bounds {
-            return bounds.update(*table, labels, centroids, squared_shifts, margin);
+            return bounds.update(*matrix, labels, centroids, squared_shifts, margin);
         }
-        let targets = rows(Table { values: &centroids.values, width: table.width });
+        let targets = rows(Matrix { values: &centroids.values, width: matrix.width });
         let space = Space { metric: &EUCLIDEAN, rows: &targets };
-        let nearest = Index::new(self.settings).nearest(space, &rows(*table), 1);
+        let nearest = Index::new(self.settings).nearest(space, &rows(*matrix), 1);
         *labels = nearest.iter().map(|near| near.row).collect();
         false
     }
 }
 
-fn rows<T: Float>(table: Table<T>) -> Rows {
-    let values = T::wrap(table.values.into());
-    Rows::Dense(Dense { values, len: table.len(), width: table.width })
+fn rows<T: Float>(matrix: Matrix<T>) -> Rows {
+    let values = T::wrap(matrix.values.into());
+    Rows::Dense(Dense { values, len: matrix.len(), width: matrix.width })
 }
 
 impl Bounds {
     fn update<T: Float>(
         &mut self,
-        table: Table<T>,
+        matrix: Matrix<T>,
         labels: &mut [u32],
         centroids: &Centroids,
         squared_shifts: &[f64],
@@ -123,11 +123,11 @@ impl Bounds {
     ) -> bool {
         let (k, rounding) = (centroids.len(), centroids.rounding());
         let drifts: Vec<f64> = squared_shifts.iter().map(|s| rounding.up(s.sqrt())).collect();
-        let everyone = Panel::of_all(centroids);
+        let everyone = PackedCentroids::of_all(centroids);
         let surroundings = pool::map(0..k, |cluster| {
             Surroundings::new(cluster, self.radii[cluster], centroids, &drifts, &everyone)
         });
-        let step = Step { table, centroids, everyone, surroundings, margin };
+        let step = Step { matrix, centroids, everyone, surroundings, margin };
         // A stretch is long enough to hold a good many rows of each cluster.
         let size = labels.len().div_ceil(labels.len().div_ceil((256 * k).max(8192)));
         let bounds = self.uppers.chunks_mut(size).zip(self.lowers.chunks_mut(size));
@@ -163,7 +163,7 @@ impl Surroundings {
         radius: f64,
         centroids: &Centroids,
         drifts: &[f64],
-        everyone: &Panel,
+        everyone: &PackedCentroids,
     ) -> Self {
         let mut squares = centroids.squares_from(centroids.of(cluster as u32));
         squares[cluster] = f64::INFINITY;
@@ -176,7 +176,7 @@ impl Surroundings {
             squares.iter().copied().step_by(squares.len().div_ceil(64)).collect();
         let eighth = sample.len() / 8;
         let eighth = sample.select_nth_unstable_by(eighth, f64::total_cmp).1.sqrt();
-        // The panel of all the centroids is too coarse for rows much nearer than its size.
+        // The packed of all the centroids is too coarse for rows much nearer than its size.
         let core_radius = (eighth / 2.0).max(everyone.unit / 2.7);
         let beyond =
             |near| centroids.rounding().down(least_beyond(&squares, near, centroids.level).sqrt());
@@ -205,9 +205,9 @@ struct Outcome {
 }
 
 struct Step<'a, T> {
-    table: Table<'a, T>,
+    matrix: Matrix<'a, T>,
     centroids: &'a Centroids,
-    everyone: Panel,
+    everyone: PackedCentroids,
     surroundings: Vec<Surroundings>,
     margin: f64,
 }
@@ -235,17 +235,17 @@ impl<T: Float> Step<'_, T> {
             }
         }
         tasks.extend(outside.chunks(ROWS_PER_TASK).map(|rows| (None, rows)));
-        let verdicts = pool::map(&tasks, |&(core, rows)| match core {
-            None => tile::judge(self.table, rows, &self.everyone, self.centroids),
+        let labeled = pool::map(&tasks, |&(core, rows)| match core {
+            None => kernel::label(self.matrix, rows, &self.everyone, self.centroids),
             Some(core) => {
                 let radius =
                     rows.iter().map(|&row| uppers[row as usize - start]).fold(0.0, f64::max);
-                self.judge_core(core, rows, radius)
+                self.label_group(core, rows, radius)
             }
         });
         let mut outcome = Outcome { is_clear: true, radii: vec![0.0; k] };
-        for ((_, rows), verdicts) in tasks.iter().zip(verdicts) {
-            for (&row, Verdict { label, upper, lower }) in rows.iter().zip(verdicts) {
+        for ((_, rows), labeled) in tasks.iter().zip(labeled) {
+            for (&row, Nearest { label, upper, lower }) in rows.iter().zip(labeled) {
                 let at = row as usize - start;
                 (labels[at], uppers[at], lowers[at]) = (label, upper, lower);
                 outcome.is_clear &= upper + self.margin < lower;
@@ -283,17 +283,17 @@ impl<T: Float> Step<'_, T> {
     }
 
     /// For rows within `radius` of centroid `core`.
-    fn judge_core(&self, core: u32, rows: &[u32], radius: f64) -> Vec<Verdict> {
+    fn label_group(&self, core: u32, rows: &[u32], radius: f64) -> Vec<Nearest> {
         let origin = self.centroids.of(core);
         // Twice the radius would do for the labels. More gives lower bounds that last.
         let (reach, level) = ((2.1 * radius).powi(2), self.centroids.level);
         let (squares, rounding) = (self.centroids.squares_from(origin), self.centroids.rounding());
         let near = select(level, 0..squares.len(), |at| squares[at] <= reach);
         let horizon = least_beyond(&squares, reach, level);
-        let panel = Panel::new(self.centroids, near, origin.to_vec());
-        let mut verdicts = tile::judge(self.table, rows, &panel, self.centroids);
+        let packed = PackedCentroids::new(self.centroids, near, origin.to_vec());
+        let mut labeled = kernel::label(self.matrix, rows, &packed, self.centroids);
         let beyond = rounding.down(rounding.down(horizon.sqrt()) - radius);
-        verdicts.iter_mut().for_each(|verdict| verdict.lower = verdict.lower.min(beyond));
-        verdicts
+        labeled.iter_mut().for_each(|nearest| nearest.lower = nearest.lower.min(beyond));
+        labeled
     }
 }

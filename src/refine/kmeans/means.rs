@@ -6,7 +6,7 @@
 use std::cmp::Reverse;
 
 use super::centroids::{Centroids, fast_square};
-use super::{Table, select};
+use super::{Matrix, select};
 use crate::base::pool;
 use crate::rows::Float;
 use crate::simd::{Level, dispatch, prefetch};
@@ -17,7 +17,7 @@ const PREFETCH_AHEAD: usize = 8;
 const MOVED_SHARE: usize = 12;
 
 pub struct Means<'a, T> {
-    table: Table<'a, T>,
+    matrix: Matrix<'a, T>,
     level: Level,
     /// The labels that the totals stand for. Empty at first.
     labels: Vec<u32>,
@@ -27,9 +27,9 @@ pub struct Means<'a, T> {
 }
 
 impl<'a, T: Float> Means<'a, T> {
-    pub fn new(table: Table<'a, T>, centroids: &Centroids) -> Self {
-        let (totals, level) = (Totals::new(centroids.len(), table.width), centroids.level);
-        Self { table, level, labels: Vec::new(), totals, rough_terms: vec![None; centroids.len()] }
+    pub fn new(matrix: Matrix<'a, T>, centroids: &Centroids) -> Self {
+        let (totals, level) = (Totals::new(centroids.len(), matrix.width), centroids.level);
+        Self { matrix, level, labels: Vec::new(), totals, rough_terms: vec![None; centroids.len()] }
     }
 
     /// Brings the sums up to date with `labels`, and tells whether any has changed.
@@ -45,14 +45,14 @@ impl<'a, T: Float> Means<'a, T> {
         }
         dispatch!(self.level, |_simd| for (at, &row) in moved.iter().enumerate() {
             pool::checkpoint();
-            prefetch_ahead(self.table, &moved, at);
+            prefetch_ahead(self.matrix, &moved, at);
             let (row, new) = (row as usize, labels[row as usize]);
             let old = std::mem::replace(&mut self.labels[row], new);
             for cluster in [old, new].map(|label| label as usize) {
                 *self.rough_terms[cluster].get_or_insert(self.totals.counts[cluster]) += 1;
             }
-            self.totals.take(old as usize, self.table.row(row));
-            self.totals.add(new as usize, self.table.row(row));
+            self.totals.take(old as usize, self.matrix.row(row));
+            self.totals.add(new as usize, self.matrix.row(row));
         });
         if self.totals.counts.contains(&0) {
             self.sum_again();
@@ -76,7 +76,7 @@ impl<'a, T: Float> Means<'a, T> {
             (0..self.rough_terms.len()).filter(|&at| self.rough_terms[at].is_some()).collect();
         rough.sort_unstable_by_key(|&cluster| Reverse(self.totals.counts[cluster]));
         // Every task reads all the labels, which must not outweigh its share of the rows.
-        let tasks = pool::threads().min(2 + self.table.width).min(rough.len());
+        let tasks = pool::threads().min(2 + self.matrix.width).min(rough.len());
         let mut shares = vec![(0, Vec::new()); tasks];
         for cluster in rough {
             let (load, clusters) = shares.iter_mut().min_by_key(|share| share.0).expect("a task");
@@ -88,27 +88,27 @@ impl<'a, T: Float> Means<'a, T> {
             for &cluster in clusters {
                 self.totals.counts[cluster] = part.counts[cluster];
                 self.totals
-                    .sum(cluster, self.table.width)
-                    .copy_from_slice(part.sum(cluster, self.table.width));
+                    .sum(cluster, self.matrix.width)
+                    .copy_from_slice(part.sum(cluster, self.matrix.width));
             }
         }
         self.rough_terms.fill(None);
     }
 
     fn totals_of(&self, clusters: &[usize]) -> Totals {
-        let (table, labels, len) = (self.table, &self.labels[..], self.rough_terms.len());
+        let (matrix, labels, len) = (self.matrix, &self.labels[..], self.rough_terms.len());
         // The spare clusters keep the totals of two threads out of one cache line.
-        let (mut totals, mut wanted) = (Totals::new(len + 16, table.width), vec![false; len]);
+        let (mut totals, mut wanted) = (Totals::new(len + 16, matrix.width), vec![false; len]);
         clusters.iter().for_each(|&cluster| wanted[cluster] = true);
         for rows in pool::ranges(0..labels.len(), ROWS_AT_ONCE) {
             pool::checkpoint();
             let rows = select(self.level, rows, |row| wanted[labels[row] as usize]);
             // A loop over a few columns is slow unless their number is a constant.
-            dispatch!(self.level, |_simd| match table.width {
-                1 => totals.add_all(Table { width: 1, ..table }, &rows, labels),
-                2 => totals.add_all(Table { width: 2, ..table }, &rows, labels),
-                3 => totals.add_all(Table { width: 3, ..table }, &rows, labels),
-                _ => totals.add_all(table, &rows, labels),
+            dispatch!(self.level, |_simd| match matrix.width {
+                1 => totals.add_all(Matrix { width: 1, ..matrix }, &rows, labels),
+                2 => totals.add_all(Matrix { width: 2, ..matrix }, &rows, labels),
+                3 => totals.add_all(Matrix { width: 3, ..matrix }, &rows, labels),
+                _ => totals.add_all(matrix, &rows, labels),
             });
         }
         totals
@@ -117,15 +117,15 @@ impl<'a, T: Float> Means<'a, T> {
     /// The centroids that follow `old`.
     pub fn centroids(&self, old: &Centroids) -> Centroids {
         let mut totals = self.totals.clone();
-        totals.fill_empty(self.table, &self.labels, old);
+        totals.fill_empty(self.matrix, &self.labels, old);
         Centroids::new(totals.divide(old.width), old.width, old.level)
     }
 }
 
 #[inline(always)]
-fn prefetch_ahead<T: Float>(table: Table<T>, rows: &[u32], at: usize) {
-    if let Some(&row) = rows.get(at + PREFETCH_AHEAD).filter(|_| table.width > 4) {
-        prefetch(table.row(row as usize));
+fn prefetch_ahead<T: Float>(matrix: Matrix<T>, rows: &[u32], at: usize) {
+    if let Some(&row) = rows.get(at + PREFETCH_AHEAD).filter(|_| matrix.width > 4) {
+        prefetch(matrix.row(row as usize));
     }
 }
 
@@ -163,19 +163,19 @@ impl Totals {
     }
 
     #[inline(always)]
-    fn add_all<T: Float>(&mut self, table: Table<T>, rows: &[u32], labels: &[u32]) {
+    fn add_all<T: Float>(&mut self, matrix: Matrix<T>, rows: &[u32], labels: &[u32]) {
         // Read first, so that no store waits for its address.
         let labels: Vec<u32> = rows.iter().map(|&row| labels[row as usize]).collect();
         for (at, (&row, label)) in rows.iter().zip(labels).enumerate() {
-            prefetch_ahead(table, rows, at);
-            self.add(label as usize, table.row(row as usize));
+            prefetch_ahead(matrix, rows, at);
+            self.add(label as usize, matrix.row(row as usize));
         }
     }
 
     /// As in scikit-learn, each empty cluster takes one of the rows farthest from their centroids.
-    fn fill_empty<T: Float>(&mut self, table: Table<T>, labels: &[u32], old: &Centroids) {
+    fn fill_empty<T: Float>(&mut self, matrix: Matrix<T>, labels: &[u32], old: &Centroids) {
         let empty: Vec<usize> = (0..old.len()).filter(|&at| self.counts[at] == 0).collect();
-        if empty.is_empty() || rows_are_equal_in_each_cluster(table, labels, old.len()) {
+        if empty.is_empty() || rows_are_equal_in_each_cluster(matrix, labels, old.len()) {
             return;
         }
         let keep_farthest = |mut rows: Vec<(f64, usize)>| {
@@ -189,11 +189,11 @@ impl Totals {
             rows.sort_unstable_by(farther);
             rows
         };
-        let square = |row: usize| (fast_square(table.row(row), old.of(labels[row])), row);
-        let parts = pool::map(table.parts(), |rows| keep_farthest(rows.map(square).collect()));
+        let square = |row: usize| (fast_square(matrix.row(row), old.of(labels[row])), row);
+        let parts = pool::map(matrix.parts(), |rows| keep_farthest(rows.map(square).collect()));
         for (&cluster, (_, row)) in empty.iter().zip(keep_farthest(parts.concat())) {
-            self.take(labels[row] as usize, table.row(row));
-            self.add(cluster, table.row(row));
+            self.take(labels[row] as usize, matrix.row(row));
+            self.add(cluster, matrix.row(row));
         }
     }
 
@@ -212,10 +212,10 @@ impl Totals {
 
 /// If so, there are fewer distinct rows than clusters. Moving rows to the empty ones would never
 /// end, as the mean of equal rows can differ from them by rounding.
-fn rows_are_equal_in_each_cluster<T: Float>(table: Table<T>, labels: &[u32], len: usize) -> bool {
+fn rows_are_equal_in_each_cluster<T: Float>(matrix: Matrix<T>, labels: &[u32], len: usize) -> bool {
     let mut firsts = vec![None; len];
     labels.iter().enumerate().all(|(row, &label)| {
         pool::checkpoint();
-        *firsts[label as usize].get_or_insert(table.row(row)) == table.row(row)
+        *firsts[label as usize].get_or_insert(matrix.row(row)) == matrix.row(row)
     })
 }

@@ -3,10 +3,10 @@
 
 mod assign;
 mod centroids;
+mod kernel;
 mod means;
-mod panel;
+mod packed;
 mod seeds;
-mod tile;
 mod ward;
 
 use std::ops::Range;
@@ -26,12 +26,12 @@ const CELLS_PER_PART: usize = 1 << 16;
 
 /// A C-ordered matrix of one float type.
 #[derive(Clone, Copy)]
-pub struct Table<'a, T> {
+pub struct Matrix<'a, T> {
     pub values: &'a [T],
     pub width: usize,
 }
 
-impl<'a, T: Float> Table<'a, T> {
+impl<'a, T: Float> Matrix<'a, T> {
     fn len(self) -> usize {
         self.values.len() / self.width
     }
@@ -55,16 +55,16 @@ pub struct Fit {
 
 /// `max_iter` and `tol` mean what they do in scikit-learn.
 pub fn lloyd<T: Float>(
-    table: Table<T>,
+    matrix: Matrix<T>,
     start: Vec<f64>,
     max_iter: usize,
     tol: f64,
     settings: Settings,
 ) -> Fit {
-    let least_shift = if tol > 0.0 { tol * mean_variance(table, settings) } else { 0.0 };
-    let start = Centroids::new(start, table.width, settings.simd);
-    let mut means = Means::new(table, &start);
-    let mut assignment = Assignment::new(table, start, settings);
+    let least_shift = if tol > 0.0 { tol * mean_variance(matrix, settings) } else { 0.0 };
+    let start = Centroids::new(start, matrix.width, settings.simd);
+    let mut means = Means::new(matrix, &start);
+    let mut assignment = Assignment::new(matrix, start, settings);
     let (longest_row, mut iterations) = (assignment.longest_row(), 0);
     loop {
         iterations += 1;
@@ -85,7 +85,7 @@ pub fn lloyd<T: Float>(
         }
     }
     let Assignment { labels, centroids, .. } = assignment;
-    let inertia = inertia(table, &labels, &centroids);
+    let inertia = inertia(matrix, &labels, &centroids);
     Fit { centers: centroids.values, labels, inertia, iterations }
 }
 
@@ -106,12 +106,12 @@ fn select(level: Level, range: Range<usize>, mut wanted: impl FnMut(usize) -> bo
     chosen
 }
 
-fn inertia<T: Float>(table: Table<T>, labels: &[u32], centroids: &Centroids) -> f64 {
-    let parts = pool::map(table.parts(), |rows| {
+fn inertia<T: Float>(matrix: Matrix<T>, labels: &[u32], centroids: &Centroids) -> f64 {
+    let parts = pool::map(matrix.parts(), |rows| {
         dispatch!(centroids.level, |_simd| {
             let mut sum = 0.0;
             for row in rows {
-                sum += fast_square(table.row(row), centroids.of(labels[row]));
+                sum += fast_square(matrix.row(row), centroids.of(labels[row]));
             }
             sum
         })
@@ -121,13 +121,13 @@ fn inertia<T: Float>(table: Table<T>, labels: &[u32], centroids: &Centroids) -> 
 
 /// The mean of the columns' variances. Sums are of offsets from the first row, as those of the
 /// values themselves would cancel on shifted data.
-fn mean_variance<T: Float>(table: Table<T>, settings: Settings) -> f64 {
+fn mean_variance<T: Float>(matrix: Matrix<T>, settings: Settings) -> f64 {
     // Short rows are taken several at a time, to fill the vectors.
-    let origin: Vec<f64> = table.row(0).iter().map(|&value| value.into()).collect();
-    let origin = origin.repeat(64usize.div_ceil(table.width));
-    let parts = pool::map(table.parts(), |rows| {
+    let origin: Vec<f64> = matrix.row(0).iter().map(|&value| value.into()).collect();
+    let origin = origin.repeat(64usize.div_ceil(matrix.width));
+    let parts = pool::map(matrix.parts(), |rows| {
         let (mut sums, mut squares) = (vec![0.0; origin.len()], vec![0.0; origin.len()]);
-        let cells = &table.values[rows.start * table.width..rows.end * table.width];
+        let cells = &matrix.values[rows.start * matrix.width..rows.end * matrix.width];
         dispatch!(settings.simd, |_simd| for cells in cells.chunks(origin.len()) {
             let totals = sums.iter_mut().zip(&mut squares);
             for ((sum, square), (&value, origin)) in totals.zip(cells.iter().zip(&origin)) {
@@ -138,11 +138,11 @@ fn mean_variance<T: Float>(table: Table<T>, settings: Settings) -> f64 {
         });
         (sums, squares.iter().sum::<f64>())
     });
-    let (len, mut sums) = (table.len() as f64, vec![0.0; table.width]);
-    for part in parts.iter().flat_map(|part| part.0.chunks(table.width)) {
+    let (len, mut sums) = (matrix.len() as f64, vec![0.0; matrix.width]);
+    for part in parts.iter().flat_map(|part| part.0.chunks(matrix.width)) {
         sums.iter_mut().zip(part).for_each(|(sum, more)| *sum += more);
     }
     let squares: f64 = parts.iter().map(|part| part.1).sum();
     let of_means: f64 = sums.iter().map(|sum| sum * sum / len).sum();
-    (squares - of_means).max(0.0) / table.values.len() as f64
+    (squares - of_means).max(0.0) / matrix.values.len() as f64
 }

@@ -5,9 +5,9 @@
 
 use bytemuck::Zeroable;
 
-use super::bytes;
-use super::bytes::ByteQueries;
 use super::points::{Column, Points, TILE, floats};
+use super::sketch;
+use super::sketch::SketchedQueries;
 use super::tile::Estimates;
 use super::view::{Tiler, View, consecutive};
 use crate::base::memory::zeroed;
@@ -41,7 +41,7 @@ impl Pivots {
     /// and one at random, which divides the large clusters.
     pub fn choose(view: &View, rows: &Dense) -> Self {
         let (width, norm, drawn) =
-            (view.width(), view.lens.norm, sample(rows.len, sample_size(rows.len)));
+            (view.width(), view.embedding.norm, sample(rows.len, sample_size(rows.len)));
         let tiles =
             pool::map(drawn.chunks(TILE), |chosen| Tiler::new(view).tile(rows, chosen).to_vec());
         let mut homes = vec![[u32::MAX; TILE]; tiles.len()];
@@ -72,7 +72,7 @@ impl Pivots {
     }
 
     /// An estimate of the share of tiles that a query with this reach cannot skip.
-    pub fn share_visited(&self, reach: f32) -> f64 {
+    pub fn fraction_visited(&self, reach: f32) -> f64 {
         let visits = |&(distance, pivot): &(f32, usize)| {
             self.to_probes[pivot].iter().filter(|&&gap| gap <= reach + distance).count()
         };
@@ -108,21 +108,21 @@ impl Pivots {
     }
 
     fn assign(&self, view: &View, rows: &Dense, with_bytes: bool) -> Vec<[u32; TILE]> {
-        let (level, count) = (view.lens.level, self.points.count());
+        let (level, count) = (view.embedding.level, self.points.count());
         let (pivots, everything) = (Vec::from_iter(0..count as u32), vec![f32::INFINITY; count]);
         let tiles = if with_bytes { self.points.to_tiles(level) } else { Vec::new() };
-        let sketch = |(at, tile)| ByteQueries::new(level, tile, TILE.min(count - at * TILE));
+        let sketch = |(at, tile)| SketchedQueries::new(level, tile, TILE.min(count - at * TILE));
         let sketches =
-            tiles.chunks(view.width()).enumerate().map(sketch).reduce(ByteQueries::joined);
+            tiles.chunks(view.width()).enumerate().map(sketch).reduce(SketchedQueries::joined);
         let mut homes = zeroed::<[u32; TILE]>(rows.len.div_ceil(TILE));
         let size = pool::task_size(homes.len(), 1, 256);
         pool::map(homes.chunks_mut(size).enumerate(), |(task, homes)| {
             let (mut tiler, mut estimates) = (Tiler::new(view), Estimates::default());
-            let mut coded = vec![Column::zeroed(); bytes::columns_for(view.width())];
+            let mut coded = vec![Column::zeroed(); sketch::columns_for(view.width())];
             for (start, homes) in (task * size * TILE..).step_by(TILE).zip(homes) {
                 let tile = tiler.tile(rows, &consecutive(start)[..TILE.min(rows.len - start)]);
                 if with_bytes {
-                    bytes::encode(level, tile, &mut coded);
+                    sketch::encode(level, tile, &mut coded);
                 }
                 *homes = [u32::MAX; TILE];
                 for chosen in pivots.chunks(48) {
@@ -142,7 +142,7 @@ impl Pivots {
 
 /// Powers are not negative, so their bits sort as they do.
 fn move_home(view: &View, homes: &mut [u32; TILE], estimates: &Estimates) {
-    dispatch!(view.lens.level, |_simd| {
+    dispatch!(view.embedding.level, |_simd| {
         let mut best = *homes;
         for (pivot, powers) in estimates.iter() {
             for (home, power) in best.iter_mut().zip(floats(powers)) {
@@ -154,7 +154,7 @@ fn move_home(view: &View, homes: &mut [u32; TILE], estimates: &Estimates) {
 }
 
 fn farthest(view: &View, homes: &[[u32; TILE]]) -> usize {
-    dispatch!(view.lens.level, |_simd| {
+    dispatch!(view.embedding.level, |_simd| {
         let mut best = (0, 0);
         for (at, tile) in homes.iter().enumerate() {
             best = best.max((tile.iter().fold(0, |most, &home| most.max(home)), at));
@@ -174,5 +174,5 @@ pub fn enclose(view: &View, tile: &[Column], count: usize, center: &mut Points) 
     let mut estimates = Estimates::default();
     view.probes(center).estimate(tile, &[0], &mut estimates);
     let farthest = floats(&estimates.powers()[0]).iter().fold(0.0, |most, &power| power.max(most));
-    view.lens.norm.root(farthest) * (1.0 + 2.0 * view.lens.kernel_error() as f32)
+    view.embedding.norm.root(farthest) * (1.0 + 2.0 * view.embedding.kernel_error() as f32)
 }

@@ -1,22 +1,22 @@
 //! Searches over dense rows.
 //!
-//! A [`lens`] maps rows to float32 points whose plain distance follows the metric, with a known
-//! error. A [`tree`] or a [`sweep`] over tiles estimates distances between points, and the
-//! [`judge`] turns estimates into verdicts, leaving the doubtful pairs to the reference.
+//! A [`embedding`] maps rows to float32 points whose plain distance follows the metric, with a known
+//! error. A [`tree`] or a [`scan`] over tiles estimates distances between points, and the
+//! [`verifier`] turns estimates into verdicts, leaving the doubtful pairs to the reference.
 
-mod bytes;
 mod cells;
-mod judge;
-mod lens;
+mod embedding;
 mod norm;
 mod plan;
 mod points;
 mod projection;
+mod scan;
+mod sketch;
 mod sphere;
-mod sweep;
 mod tile;
 mod tree;
 mod tree_build;
+mod verify;
 mod view;
 
 pub use plan::planner;

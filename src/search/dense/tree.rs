@@ -4,11 +4,11 @@
 use bytemuck::Zeroable;
 
 use super::dense;
-use super::judge::{Judge, Limits, TileRows};
 use super::norm::{Norm, with_norm};
 use super::points::{Column, Points, STRIPS, TILE};
 use super::tile::write_column;
 use super::tree_build::build;
+use super::verify::{Limits, TileRows, Verifier};
 use super::view::{Queries, View};
 use crate::base::pool;
 use crate::base::row_set::ones;
@@ -59,9 +59,10 @@ impl Tree {
     pub fn mean_visits(&self, queries: &Dense, radii: Radii) -> f64 {
         let count = queries.len.min(TILE);
         let queries = Queries::new(&self.view, queries, 0..count, false);
-        let (limits, norm) = (Limits::new(&self.view, &queries, Some(radii)), self.view.lens.norm);
+        let (limits, norm) =
+            (Limits::new(&self.view, &queries, Some(radii)), self.view.embedding.norm);
         let mut visits = 0;
-        dispatch!(self.view.lens.level, |simd| for (query, &reach) in
+        dispatch!(self.view.embedding.level, |simd| for (query, &reach) in
             limits.reaches.iter().enumerate()
         {
             let mut stack = vec![self.start(query)];
@@ -93,11 +94,11 @@ impl Tree {
         simd: S,
         points: &Points,
         visits: &mut Vec<Visit<'a>>,
-        judge: &mut Judge,
+        verifier: &mut Verifier,
     ) {
-        let (norm, mut next, mut fetched, mut last_query) = (self.view.lens.norm, 0, 0, 0);
+        let (norm, mut next, mut fetched, mut last_query) = (self.view.embedding.norm, 0, 0, 0);
         loop {
-            let visit = if judge.seeks_nearest() {
+            let visit = if verifier.seeks_nearest() {
                 visits.pop()
             } else {
                 while fetched < visits.len().min(next + AHEAD) {
@@ -110,15 +111,15 @@ impl Tree {
             let Some(visit) = visit else { break };
             let query = visit.query as usize;
             if query != last_query {
-                judge.hand_over(std::mem::replace(&mut last_query, query));
+                verifier.hand_over(std::mem::replace(&mut last_query, query));
             }
-            let (point, reach) = (points.point(query), judge.limits.reaches[query]);
+            let (point, reach) = (points.point(query), verifier.limits.reaches[query]);
             match *visit.child {
                 _ if visit.power > norm.power(reach) => {}
                 Child::Node(ref node) => {
                     let first = visits.len();
                     open(simd, norm, node, (visit.query, point), reach, visits);
-                    if judge.seeks_nearest() {
+                    if verifier.seeks_nearest() {
                         move_nearest_to_top(&mut visits[first..]);
                     }
                 }
@@ -140,13 +141,18 @@ impl Tree {
                     write_column(simd, &sums, &mut powers);
                     let rows =
                         self.blocks[start + point.len() * len..].first_chunk().expect("padded");
-                    judge.judge(simd, query, &powers, TileRows { rows, count: len, errors: None });
-                    judge.resolve(rows);
+                    verifier.classify(
+                        simd,
+                        query,
+                        &powers,
+                        TileRows { rows, count: len, errors: None },
+                    );
+                    verifier.resolve(rows);
                 }
             }
         }
         visits.clear();
-        judge.hand_over(last_query);
+        verifier.hand_over(last_query);
     }
 
     #[inline(always)]
@@ -202,17 +208,17 @@ impl Search for Tree {
     fn search(&self, task: &Task, out: &mut dyn Collector) {
         let queries = Queries::new(&self.view, dense(task.queries), task.range.clone(), false);
         let limits = Limits::new(&self.view, &queries, out.radii());
-        let (mut judge, mut visits) =
-            (Judge::new(task, &self.view, &queries, limits, out), Vec::new());
-        let together = if judge.seeks_nearest() { 1 } else { TOGETHER };
-        dispatch!(self.view.lens.level, |simd| for some in
+        let (mut verifier, mut visits) =
+            (Verifier::new(task, &self.view, &queries, limits, out), Vec::new());
+        let together = if verifier.seeks_nearest() { 1 } else { TOGETHER };
+        dispatch!(self.view.embedding.level, |simd| for some in
             pool::ranges(0..task.range.len(), together)
         {
             pool::checkpoint();
             visits.extend(some.map(|query| self.start(query)));
-            self.descend(simd, queries.in_view(), &mut visits, &mut judge);
+            self.descend(simd, queries.in_view(), &mut visits, &mut verifier);
         });
-        judge.finish();
+        verifier.finish();
     }
 
     fn queries_per_task(&self, queries: usize) -> usize {

@@ -22,7 +22,7 @@ const WORTH_TWO_THREADS: usize = 1 << 17;
 
 /// Returns the root and the leaves' blocks, padded so that a whole tile can be loaded from any.
 pub fn build(view: &View, rows: &Dense) -> (Node, Vec<u32>) {
-    let builder = Builder { level: view.lens.level, width: view.width() };
+    let builder = Builder { level: view.embedding.level, width: view.width() };
     let size = rows.len * (builder.width + 1);
     let (mut blocks, mut spare) = (zeroed(size + TILE), zeroed(size));
     write_root(view, rows, &mut blocks[..size]);

@@ -1,13 +1,13 @@
-//! The coordinates that an index holds: the lens's own, or their leading principal components.
+//! The coordinates that an index holds: the embedding's own, or their leading principal components.
 
 use std::ops::Range;
 
 use bytemuck::Zeroable;
 
-use super::bytes::ByteQueries;
-use super::lens::Lens;
+use super::embedding::Embedding;
 use super::points::{Column, Points, TILE};
 use super::projection::Projection;
+use super::sketch::SketchedQueries;
 use super::tile::{Estimates, FloatQueries};
 use crate::base::pool;
 use crate::rows::Dense;
@@ -15,18 +15,23 @@ use crate::simd::dispatch;
 
 #[derive(Clone)]
 pub struct View {
-    pub lens: Lens,
+    pub embedding: Embedding,
     pub projection: Option<Projection>,
 }
 
 impl View {
     pub fn width(&self) -> usize {
-        self.projection.as_ref().map_or(self.lens.width, Projection::width)
+        self.projection.as_ref().map_or(self.embedding.width, Projection::width)
     }
 
     /// Some points in this view's coordinates, as queries that want every distance.
     pub fn probes<'a>(&self, points: &'a Points) -> FloatQueries<'a> {
-        FloatQueries { level: self.lens.level, norm: self.lens.norm, points, reaches: None }
+        FloatQueries {
+            level: self.embedding.level,
+            norm: self.embedding.norm,
+            points,
+            reaches: None,
+        }
     }
 }
 
@@ -41,23 +46,23 @@ pub struct Tiler<'a> {
 impl<'a> Tiler<'a> {
     pub fn new(view: &'a View) -> Self {
         let (points, tile) =
-            (Points::new(view.lens.width, 0), vec![Column::zeroed(); view.lens.width]);
+            (Points::new(view.embedding.width, 0), vec![Column::zeroed(); view.embedding.width]);
         Self { view, points, tile, projected: Estimates::default() }
     }
 
     /// The tile of up to 64 rows. If there are fewer, the last is repeated.
     pub fn tile(&mut self, rows: &Dense, chosen: &[u32]) -> &[Column] {
         pool::checkpoint();
-        if self.view.lens.is_narrow() {
-            self.view.lens.embed_narrow(rows, chosen, &mut self.tile);
+        if self.view.embedding.is_narrow() {
+            self.view.embedding.embed_narrow(rows, chosen, &mut self.tile);
             return self.project();
         }
-        self.view.lens.embed(rows, chosen, false, &mut self.points);
+        self.view.embedding.embed(rows, chosen, false, &mut self.points);
         self.tile_of_points()
     }
 
     fn tile_of_points(&mut self) -> &[Column] {
-        self.points.to_tile(self.view.lens.level, 0, &mut self.tile);
+        self.points.to_tile(self.view.embedding.level, 0, &mut self.tile);
         self.project()
     }
 
@@ -80,33 +85,37 @@ pub struct Queries {
     /// Infinite for a query whose point cannot be trusted.
     pub lengths: Vec<f32>,
     projected: Option<Points>,
-    pub bytes: Option<ByteQueries>,
+    pub bytes: Option<SketchedQueries>,
 }
 
 impl Queries {
     pub fn new(view: &View, queries: &Dense, range: Range<usize>, with_bytes: bool) -> Self {
         let make = |part: Range<usize>| Self::of_one_tile(view, queries, part, with_bytes);
         let parts = pool::ranges(range, TILE);
-        let parts =
-            if view.lens.width > TILE { pool::map(parts, make) } else { parts.map(make).collect() };
+        let parts = if view.embedding.width > TILE {
+            pool::map(parts, make)
+        } else {
+            parts.map(make).collect()
+        };
         parts.into_iter().reduce(Self::joined).expect("a task has a query")
     }
 
     fn of_one_tile(view: &View, queries: &Dense, range: Range<usize>, with_bytes: bool) -> Self {
-        let (lens, count, mut tiler) = (&view.lens, range.len(), Tiler::new(view));
-        lens.embed(queries, &consecutive(range.start)[..count], true, &mut tiler.points);
-        let (origin, mut lengths) = (Points::new(lens.width, 1), vec![f32::INFINITY; count]);
-        dispatch!(lens.level, |simd| for (at, length) in lengths.iter_mut().enumerate() {
-            if lens.can_place(queries, range.start + at) {
-                let power = lens.norm.between(simd, tiler.points.vectors(at), origin.vectors(0));
-                *length = lens.norm.root(power) * (1.0 + lens.kernel_error() as f32);
+        let (embedding, count, mut tiler) = (&view.embedding, range.len(), Tiler::new(view));
+        embedding.embed(queries, &consecutive(range.start)[..count], true, &mut tiler.points);
+        let (origin, mut lengths) = (Points::new(embedding.width, 1), vec![f32::INFINITY; count]);
+        dispatch!(embedding.level, |simd| for (at, length) in lengths.iter_mut().enumerate() {
+            if embedding.can_place(queries, range.start + at) {
+                let power =
+                    embedding.norm.between(simd, tiler.points.vectors(at), origin.vectors(0));
+                *length = embedding.norm.root(power) * (1.0 + embedding.kernel_error() as f32);
             }
         });
         let (mut projected, mut bytes) = (None, None);
         if with_bytes || view.projection.is_some() {
             let tile = tiler.tile_of_points();
             projected = view.projection.as_ref().map(|_| Points::from_tile(tile, count));
-            bytes = with_bytes.then(|| ByteQueries::new(lens.level, tile, count));
+            bytes = with_bytes.then(|| SketchedQueries::new(embedding.level, tile, count));
         }
         Self { points: tiler.points, lengths, projected, bytes }
     }

@@ -7,13 +7,13 @@ use crate::rows::Dense;
 use crate::search::dense::norm::Norm;
 use crate::search::dense::points::TILE;
 use crate::search::dense::projection::Projection;
-use crate::search::dense::sweep::Storage;
+use crate::search::dense::scan::Storage;
 use crate::search::dense::tree::Tree;
 use crate::search::dense::view::View;
-use crate::search::dense::{bytes, cells, dense};
+use crate::search::dense::{cells, dense, sketch};
 use crate::simd::LANES;
 
-/// A nearest sweep meets several tiles that improve on its best row so far.
+/// A nearest scan meets several tiles that improve on its best row so far.
 const NARROWING: f64 = 500.0;
 
 /// Whether preparing a query costs more than measuring it against all the rows.
@@ -32,18 +32,18 @@ impl Job<'_> {
             if visited < 1.0 {
                 build = 2.0 * build + self.len * (80.0 + pivots * (pair_cost(layout) + 0.2));
             }
-            (build + self.sweep_cost(layout, visited) * self.queries, layout)
+            (build + self.scan_cost(layout, visited) * self.queries, layout)
         };
         layouts.iter().map(total).min_by(|a, b| a.0.total_cmp(&b.0)).expect("floats always suit")
     }
 
     pub fn embedding_cost(&self, view: &View) -> f64 {
         let projected = view.projection.as_ref().map_or(0, Projection::width);
-        self.len * (self.lens.width.div_ceil(LANES) * (16 + projected)) as f64
+        self.len * (self.embedding.width.div_ceil(LANES) * (16 + projected)) as f64
     }
 
     /// The cost of a query that visits a share of the tiles; under 1, it tests their balls too.
-    pub fn sweep_cost(&self, layout: &Layout, visited: f64) -> f64 {
+    pub fn scan_cost(&self, layout: &Layout, visited: f64) -> f64 {
         let pair = pair_cost(layout);
         let per_row =
             if visited < 1.0 { (pair + 0.3) / TILE as f64 + visited * 1.25 * pair } else { pair };
@@ -55,14 +55,14 @@ impl Job<'_> {
     }
 
     /// How costly a job must be to risk building a tree, which helps less with each coordinate.
-    pub fn tree_stake(&self, layout: &Layout) -> f64 {
+    pub fn tree_trial_cost(&self, layout: &Layout) -> f64 {
         let width = layout.view.width() as f64;
         let build = self.embedding_cost(&layout.view) + self.len * (10.0 + 9.0 * width) + 3e4;
         build * 2f64.powf(width - 3.0).max(1.0)
     }
 
     /// How much cells must be able to save to risk choosing pivots.
-    pub fn cells_stake(&self, layout: &Layout) -> f64 {
+    pub fn cells_trial_cost(&self, layout: &Layout) -> f64 {
         let pairs = cells::pivot_count(self.rows.len) * cells::sample_size(self.rows.len);
         (8 * pairs * (layout.view.width() + 16) / LANES) as f64
     }
@@ -79,7 +79,7 @@ impl Job<'_> {
 
     /// A doubtful row is fetched once a pass, however many queries doubt it.
     fn doubt_cost(&self, layout: &Layout) -> f64 {
-        let vectors = self.lens.width.div_ceil(LANES) as f64;
+        let vectors = self.embedding.width.div_ceil(LANES) as f64;
         let fetches = 1.0 / (1.0 + layout.doubts * 2048.0);
         self.len * layout.doubts * (50.0 + 2.5 * vectors + fetches * (100.0 + 24.0 * vectors))
     }
@@ -89,8 +89,8 @@ impl Job<'_> {
 fn pair_cost(layout: &Layout) -> f64 {
     let width = layout.view.width();
     let steps = match layout.storage {
-        Storage::Bytes => width.div_ceil(4) * bytes::dot_cost(layout.view.lens.level) + 5,
-        _ if layout.view.lens.norm == Norm::L2 => width + 2,
+        Storage::Bytes => width.div_ceil(4) * sketch::dot_cost(layout.view.embedding.level) + 5,
+        _ if layout.view.embedding.norm == Norm::L2 => width + 2,
         _ => width * 3 / 2 + 2,
     };
     steps as f64 / LANES as f64

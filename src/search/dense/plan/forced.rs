@@ -6,7 +6,7 @@ use crate::rows::sample;
 use crate::search::Search;
 use crate::search::dense::cells::Pivots;
 use crate::search::dense::norm::Norm;
-use crate::search::dense::sweep::{Storage, Sweep};
+use crate::search::dense::scan::{Scan, Storage};
 use crate::search::dense::tree;
 use crate::search::dense::tree::Tree;
 use crate::search::settings::Forced;
@@ -17,14 +17,14 @@ impl Job<'_> {
         let view = match forced {
             Forced::ProjectedSketch | Forced::ProjectedTree if can_sketch => {
                 let fitted = sample(rows.len, FITTED_ROWS);
-                let count = self.lens.width.div_ceil(2).min(fitted.len()).min(tree::WIDEST);
+                let count = self.embedding.width.div_ceil(2).min(fitted.len()).min(tree::WIDEST);
                 self.projected_view(&fitted, count)
             }
             _ => self.full_view(),
         };
         let cells = |storage: Storage| {
-            let pivots = (self.lens.norm != Norm::Count).then(|| Pivots::choose(&view, rows));
-            Sweep::build(view.clone(), rows, storage, pivots.as_ref())
+            let pivots = (self.embedding.norm != Norm::Count).then(|| Pivots::choose(&view, rows));
+            Scan::build(view.clone(), rows, storage, pivots.as_ref())
         };
         let suits_a_tree = view.width() <= tree::WIDEST;
         match forced {
@@ -33,7 +33,7 @@ impl Job<'_> {
                 Box::new(Tree::build(view, rows))
             }
             Forced::Sketch | Forced::ProjectedSketch if can_sketch => {
-                Box::new(Sweep::build(view, rows, Storage::Bytes, None))
+                Box::new(Scan::build(view, rows, Storage::Bytes, None))
             }
             Forced::SketchCells if can_sketch => Box::new(cells(Storage::Bytes)),
             _ => Box::new(cells(self.float_storage(view.width()))),

@@ -1,17 +1,17 @@
 //! The forms in which an index could hold the rows.
 
-use super::{Job, survey};
+use super::{Job, doubts};
 use crate::rows::{Floats, sample};
 use crate::search::Radii;
 use crate::search::dense::norm::Norm;
 use crate::search::dense::points::{Points, TILE};
 use crate::search::dense::projection::Projection;
-use crate::search::dense::sweep::Storage;
+use crate::search::dense::scan::Storage;
 use crate::search::dense::view::View;
-use crate::search::dense::{bytes, tree};
+use crate::search::dense::{sketch, tree};
 
 const PROJECTED_WIDTHS: [usize; 13] = [2, 4, 8, 16, 24, 32, 48, 64, 80, 96, 128, 192, 256];
-const SURVEYED_ROWS: usize = 17 * TILE;
+const TRIAL_ROWS: usize = 17 * TILE;
 pub const FITTED_ROWS: usize = 4096;
 
 pub struct Layout {
@@ -24,32 +24,32 @@ pub struct Layout {
 impl Job<'_> {
     /// Tiles that stay in the cache cost no more to keep than to make for one pass.
     pub fn scan_layout(&self) -> Layout {
-        let is_small = self.rows.len * self.lens.width <= 1 << 15;
+        let is_small = self.rows.len * self.embedding.width <= 1 << 15;
         let is_kept = is_small && self.outlook.settings.search.is_none();
         let storage = if is_kept { Storage::Floats } else { Storage::Nothing };
         Layout { view: self.full_view(), storage, doubts: 0.0 }
     }
 
-    /// Looks at bytes and at projections, as far as a job that would cost `stake` pays for it.
-    pub fn layouts(&self, stake: f64) -> Vec<Layout> {
-        let (width, full) = (self.lens.width, self.full_view());
+    /// Looks at bytes and at projections, as far as a job that would cost `to_beat` pays for it.
+    pub fn layouts(&self, to_beat: f64) -> Vec<Layout> {
+        let (width, full) = (self.embedding.width, self.full_view());
         let floats = Layout { view: full.clone(), storage: self.float_storage(width), doubts: 0.0 };
-        let survey_cost = (SURVEYED_ROWS * TILE * (width + 32) / 8) as f64;
-        if !self.can_sketch() || width < 8 || stake <= 8.0 * survey_cost {
+        let trial_cost = (TRIAL_ROWS * TILE * (width + 32) / 8) as f64;
+        if !self.can_sketch() || width < 8 || to_beat <= 8.0 * trial_cost {
             return vec![floats];
         }
-        let Some(radii) = self.outlook.radii.or_else(|| self.typical_radii(stake / 16.0)) else {
+        let Some(radii) = self.outlook.radii.or_else(|| self.typical_radii(to_beat / 16.0)) else {
             return vec![floats];
         };
-        let drawn = sample(self.rows.len, SURVEYED_ROWS + FITTED_ROWS);
-        let (surveyed, others) = drawn.split_at(drawn.len().min(SURVEYED_ROWS));
-        let doubts = survey::doubts(&full, self.rows, surveyed, &[width], radii)[0].bytes;
+        let drawn = sample(self.rows.len, TRIAL_ROWS + FITTED_ROWS);
+        let (tried, others) = drawn.split_at(drawn.len().min(TRIAL_ROWS));
+        let doubts = doubts::measure(&full, self.rows, tried, &[width], radii)[0].bytes;
         let mut layouts = vec![floats, Layout { view: full, storage: Storage::Bytes, doubts }];
         if self.outlook.radii.is_some() && width > tree::WIDEST {
             // Fitting holds three copies of its rows.
             let fitted = &others[..others.len().min(self.rows.len / 28)];
-            let stake = self.cheapest(&layouts, 1.0).0.min(stake);
-            layouts.extend(self.projections(fitted, surveyed, radii, stake));
+            let to_beat = self.cheapest(&layouts, 1.0).0.min(to_beat);
+            layouts.extend(self.projections(fitted, tried, radii, to_beat));
         }
         layouts
     }
@@ -57,24 +57,24 @@ impl Job<'_> {
     fn projections(
         &self,
         fitted: &[u32],
-        surveyed: &[u32],
+        tried: &[u32],
         radii: Radii,
-        stake: f64,
+        to_beat: f64,
     ) -> Vec<Layout> {
         let is_affordable = |&count: &usize| {
-            let fit_cost = (fitted.len() / 2 + 4 * count) * count * self.lens.width;
-            count * 3 <= self.lens.width * 2
+            let fit_cost = (fitted.len() / 2 + 4 * count) * count * self.embedding.width;
+            count * 3 <= self.embedding.width * 2
                 && count * 2 <= fitted.len()
-                && fit_cost as f64 * 12.0 < stake
+                && fit_cost as f64 * 12.0 < to_beat
         };
         let widths: Vec<_> = PROJECTED_WIDTHS.into_iter().filter(is_affordable).collect();
         let Some(&widest) = widths.last() else { return Vec::new() };
         let (all, mut layouts) = (self.projected_view(fitted, widest), Vec::new());
         for (&count, doubts) in
-            widths.iter().zip(survey::doubts(&all, self.rows, surveyed, &widths, radii))
+            widths.iter().zip(doubts::measure(&all, self.rows, tried, &widths, radii))
         {
             let projection = all.projection.clone().map(|axes| axes.keep_leading(count));
-            let view = View { lens: self.lens.clone(), projection };
+            let view = View { embedding: self.embedding.clone(), projection };
             if self.float_storage(count) == Storage::Floats {
                 layouts.push(Layout {
                     view: view.clone(),
@@ -105,18 +105,18 @@ impl Job<'_> {
     }
 
     pub fn full_view(&self) -> View {
-        View { lens: self.lens.clone(), projection: None }
+        View { embedding: self.embedding.clone(), projection: None }
     }
 
     pub fn projected_view(&self, fitted: &[u32], count: usize) -> View {
-        let mut points = Points::new(self.lens.width, 0);
-        self.lens.embed(self.rows, fitted, false, &mut points);
-        let projection = Some(Projection::fit(self.lens.level, points, count));
-        View { lens: self.lens.clone(), projection }
+        let mut points = Points::new(self.embedding.width, 0);
+        self.embedding.embed(self.rows, fitted, false, &mut points);
+        let projection = Some(Projection::fit(self.embedding.level, points, count));
+        View { embedding: self.embedding.clone(), projection }
     }
 
     pub fn can_sketch(&self) -> bool {
-        self.lens.norm == Norm::L2 && self.lens.width <= bytes::WIDEST
+        self.embedding.norm == Norm::L2 && self.embedding.width <= sketch::WIDEST
     }
 
     /// From 64 columns up, floats may take no more than a quarter of the input.

@@ -1,16 +1,16 @@
 //! Chooses a dense search, from measurements on a sample. No choice changes a result.
 
 mod cost;
+mod doubts;
 mod forced;
 mod layouts;
-mod survey;
 
 use layouts::Layout;
 
 use super::cells::Pivots;
-use super::lens::Lens;
+use super::embedding::Embedding;
 use super::norm::Norm;
-use super::sweep::{Storage, Sweep};
+use super::scan::{Scan, Storage};
 use super::tree::Tree;
 use super::{dense, tree};
 use crate::metric::Metric;
@@ -29,12 +29,12 @@ pub fn planner(metric: &Metric, rows: &Dense, settings: Settings) -> Option<Box<
     {
         return None;
     }
-    let lens = Lens::new(geometry, rows, settings.simd);
-    Some(Box::new(DensePlanner { lens, query_cost: None, replan_at: 0, tree_width: None }))
+    let embedding = Embedding::new(geometry, rows, settings.simd);
+    Some(Box::new(DensePlanner { embedding, query_cost: None, replan_at: 0, tree_width: None }))
 }
 
 struct DensePlanner {
-    lens: Lens,
+    embedding: Embedding,
     /// What a query costs with the index, once there is one.
     query_cost: Option<f64>,
     /// How many queries must be expected before the choice is made again.
@@ -47,7 +47,7 @@ impl Planner for DensePlanner {
     fn upgrade(&mut self, outlook: &Outlook, search: &mut Box<dyn Search>) {
         let (rows, expected) = (dense(outlook.space.rows), outlook.expected_queries);
         let (len, queries) = (rows.len as f64, expected as f64);
-        let job = Job { lens: &self.lens, rows, outlook, len, queries };
+        let job = Job { embedding: &self.embedding, rows, outlook, len, queries };
         if self.replan_at == 0 {
             (*search, self.replan_at) = match outlook.settings.search {
                 Some(forced) => (job.forced(forced), usize::MAX),
@@ -55,8 +55,7 @@ impl Planner for DensePlanner {
             };
         }
         if expected >= self.replan_at {
-            let current =
-                self.query_cost.unwrap_or_else(|| job.sweep_cost(&job.scan_layout(), 1.0));
+            let current = self.query_cost.unwrap_or_else(|| job.scan_cost(&job.scan_layout(), 1.0));
             let improved = job.improve(current, search, &mut self.tree_width);
             self.query_cost = improved.or(self.query_cost);
             self.replan_at = expected * if self.query_cost.is_some() { 5 } else { 2 };
@@ -65,14 +64,14 @@ impl Planner for DensePlanner {
 }
 
 struct Job<'a> {
-    lens: &'a Lens,
+    embedding: &'a Embedding,
     rows: &'a Dense<'a>,
     outlook: &'a Outlook<'a>,
     len: f64,
     queries: f64,
 }
 
-/// A sweep that has not been built yet.
+/// A scan that has not been built yet.
 struct Proposal<'a> {
     layout: &'a Layout,
     pivots: Option<Pivots>,
@@ -95,21 +94,21 @@ impl Job<'_> {
         }
         let layouts = self.layouts(to_beat);
         let (total, layout) = self.cheapest(&layouts, 1.0);
-        let (mut tree, mut sweep, width) = (None, None, layout.view.width());
+        let (mut tree, mut scan, width) = (None, None, layout.view.width());
         if layout.storage != Storage::Nothing && total < to_beat {
-            (to_beat, sweep) = (total, Some(Proposal { layout, pivots: None, visited: 1.0 }));
+            (to_beat, scan) = (total, Some(Proposal { layout, pivots: None, visited: 1.0 }));
         }
         let suits_a_tree = width <= tree::WIDEST && self.len > 256.0 && *tree_width != Some(width);
-        if suits_a_tree && self.tree_stake(layout) < to_beat {
+        if suits_a_tree && self.tree_trial_cost(layout) < to_beat {
             *tree_width = Some(width);
             let built = Tree::build(layout.view.clone(), self.rows);
             let cost = self.tree_cost(&built, layout);
             if cost * self.queries < to_beat {
-                (to_beat, sweep, tree) = (cost * self.queries, None, Some((built, cost)));
+                (to_beat, scan, tree) = (cost * self.queries, None, Some((built, cost)));
             }
         }
         let Some(Proposal { layout, pivots, visited }) =
-            self.cells(&layouts, layout, to_beat).or(sweep)
+            self.cells(&layouts, layout, to_beat).or(scan)
         else {
             let (tree, cost) = tree?;
             *search = Box::new(tree);
@@ -119,23 +118,24 @@ impl Job<'_> {
         drop(tree);
         *search = self.scan();
         *search =
-            Box::new(Sweep::build(layout.view.clone(), self.rows, layout.storage, pivots.as_ref()));
-        Some(self.sweep_cost(layout, visited))
+            Box::new(Scan::build(layout.view.clone(), self.rows, layout.storage, pivots.as_ref()));
+        Some(self.scan_cost(layout, visited))
     }
 
-    /// A sweep in cells, if a trial in the view of `plain` shows that it costs less than `to_beat`.
+    /// A scan in cells, if a trial in the view of `plain` shows that it costs less than `to_beat`.
     fn cells<'a>(
         &self,
         layouts: &'a [Layout],
         plain: &Layout,
         to_beat: f64,
     ) -> Option<Proposal<'a>> {
-        let radii = self.outlook.radii.filter(|_| self.lens.norm != Norm::Count)?;
-        if self.cheapest(layouts, 0.0).0 + self.cells_stake(plain) >= to_beat {
+        let radii = self.outlook.radii.filter(|_| self.embedding.norm != Norm::Count)?;
+        if self.cheapest(layouts, 0.0).0 + self.cells_trial_cost(plain) >= to_beat {
             return None;
         }
         let pivots = Pivots::choose(&plain.view, self.rows);
-        let visited = pivots.share_visited(self.lens.band(radii.outer).maybe as f32).min(0.99);
+        let visited =
+            pivots.fraction_visited(self.embedding.band(radii.outer).maybe as f32).min(0.99);
         let (total, layout) = self.cheapest(layouts, visited);
         (total < to_beat).then(|| {
             let is_same_view = layout.view.width() == plain.view.width();
@@ -148,8 +148,8 @@ impl Job<'_> {
     fn scan(&self) -> Box<dyn Search> {
         let Layout { view, storage, .. } = self.scan_layout();
         Box::new(match storage {
-            Storage::Nothing => Sweep::scan(view, self.rows.len),
-            stored => Sweep::build(view, self.rows, stored, None),
+            Storage::Nothing => Scan::unstored(view, self.rows.len),
+            stored => Scan::build(view, self.rows, stored, None),
         })
     }
 }

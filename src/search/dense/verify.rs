@@ -1,7 +1,7 @@
 //! Turns a kernel's estimates into verdicts: surely in, surely out, or for the reference to settle.
 
 use super::dense;
-use super::lens::Band;
+use super::embedding::Band;
 use super::norm::Norm;
 use super::points::{Column, Points, STRIPS, TILE, first, floats};
 use super::tile::within;
@@ -11,7 +11,7 @@ use crate::base::row_set::ones;
 use crate::search::{Collector, Hit, Radii, Task};
 use crate::simd::{LANES, Mask, Simd, as_floats, dispatch, enter, reduce, window};
 
-/// One query's bands, for distances between the lens's points.
+/// One query's bands, for distances between the embedding's points.
 #[derive(Clone, Copy)]
 struct Bands {
     sure_outer: f32,
@@ -32,9 +32,10 @@ impl Limits {
     pub fn new(view: &View, queries: &Queries, radii: Option<Radii>) -> Self {
         let open = Band { sure: -1.0, maybe: f64::INFINITY };
         let [outer, inner] =
-            radii.map_or([open; 2], |r| [r.outer, r.inner].map(|r| view.lens.band(r)));
+            radii.map_or([open; 2], |r| [r.outer, r.inner].map(|r| view.embedding.band(r)));
         let limit = |&length: &f32| {
-            let (outer, inner) = (view.lens.widen(outer, length), view.lens.widen(inner, length));
+            let (outer, inner) =
+                (view.embedding.widen(outer, length), view.embedding.widen(inner, length));
             let bands = Bands {
                 sure_outer: outer.sure as f32,
                 maybe_outer: outer.maybe as f32,
@@ -71,7 +72,7 @@ const BUFFER: usize = 1024;
 /// Equal rows are all contenders, so the list needs a limit.
 const MOST_CONTENDERS: usize = 1 << 16;
 
-pub struct Judge<'a> {
+pub struct Verifier<'a> {
     task: &'a Task<'a>,
     view: &'a View,
     queries: &'a Queries,
@@ -89,7 +90,7 @@ pub struct Judge<'a> {
     contenders: Option<Vec<(u32, u32, f32)>>,
 }
 
-impl<'a> Judge<'a> {
+impl<'a> Verifier<'a> {
     pub fn new(
         task: &'a Task,
         view: &'a View,
@@ -97,7 +98,7 @@ impl<'a> Judge<'a> {
         limits: Limits,
         out: &'a mut dyn Collector,
     ) -> Self {
-        let has_upper_bounds = view.projection.is_none() && view.lens.norm != Norm::Count;
+        let has_upper_bounds = view.projection.is_none() && view.embedding.norm != Norm::Count;
         Self {
             contenders: (out.wants_only_the_nearest() && has_upper_bounds).then(Vec::new),
             task,
@@ -109,7 +110,7 @@ impl<'a> Judge<'a> {
             hits: Box::new([0; _]),
             hit_count: 0,
             doubts: Vec::new(),
-            doubtful_points: Points::new(view.lens.width, 0),
+            doubtful_points: Points::new(view.embedding.width, 0),
         }
     }
 
@@ -121,8 +122,8 @@ impl<'a> Judge<'a> {
     /// Judges one query against one tile. `hand_over` must follow before another query is judged,
     /// and `resolve` before another tile.
     #[inline(always)]
-    pub fn judge<S: Simd>(&mut self, simd: S, query: usize, powers: &Column, tile: TileRows) {
-        let norm = self.view.lens.norm;
+    pub fn classify<S: Simd>(&mut self, simd: S, query: usize, powers: &Column, tile: TileRows) {
+        let norm = self.view.embedding.norm;
         let error = self.queries.error(query);
         macro_rules! within {
             ($limit:expr, $sign:expr) => {
@@ -138,7 +139,7 @@ impl<'a> Judge<'a> {
             };
             let tie = self
                 .view
-                .lens
+                .embedding
                 .as_near_as(span(least(simd, powers, doubtful)).1, self.queries.lengths[query]);
             self.limits.reaches[query] = self.limits.reaches[query].min(tie);
             for lane in ones(doubtful & within!(self.limits.reaches[query], OUTWARD)) {
@@ -196,32 +197,33 @@ impl<'a> Judge<'a> {
     }
 
     fn measure_and_narrow(&mut self, query: usize, row: u32) {
-        let (lens, length) = (&self.view.lens, self.queries.lengths[query]);
+        let (embedding, length) = (&self.view.embedding, self.queries.lengths[query]);
         self.task.measure(self.task.range.start + query, row, self.out);
-        let band = lens.band(self.out.reach(self.task.range.start + query));
-        self.limits.reaches[query] = reach_in_view(self.view, lens.widen(band, length), length);
+        let band = embedding.band(self.out.reach(self.task.range.start + query));
+        self.limits.reaches[query] =
+            reach_in_view(self.view, embedding.widen(band, length), length);
     }
 
     /// Measures the contenders. It must be called after the last tile.
     pub fn finish(&mut self) {
-        let (lens, reaches) = (&self.view.lens, &mut self.limits.reaches);
+        let (embedding, reaches) = (&self.view.embedding, &mut self.limits.reaches);
         let Some(contenders) = &mut self.contenders else { return };
         contenders.retain(|&(query, _, at_least)| at_least <= reaches[query as usize]);
         // A sketch leaves several for each query, and the full points seldom more than one.
         for some in contenders
             .chunks_mut(TILE)
-            .filter(|_| self.queries.bytes.is_some() && lens.width > 2 * LANES)
+            .filter(|_| self.queries.bytes.is_some() && embedding.width > 2 * LANES)
         {
             let rows: Vec<_> = some.iter().map(|contender| contender.1).collect();
-            lens.embed(dense(self.task.space.rows), &rows, false, &mut self.doubtful_points);
-            dispatch!(lens.level, |simd| for (at, (query, _, at_least)) in
+            embedding.embed(dense(self.task.space.rows), &rows, false, &mut self.doubtful_points);
+            dispatch!(embedding.level, |simd| for (at, (query, _, at_least)) in
                 some.iter_mut().enumerate()
             {
                 let (query, point) = (*query as usize, self.doubtful_points.vectors(at));
                 *at_least =
                     Norm::L2.between(simd, self.queries.points.vectors(query), point).sqrt();
-                reaches[query] =
-                    reaches[query].min(lens.as_near_as(*at_least, self.queries.lengths[query]));
+                reaches[query] = reaches[query]
+                    .min(embedding.as_near_as(*at_least, self.queries.lengths[query]));
             });
         }
         for (query, row, at_least) in contenders.drain(..) {
@@ -249,21 +251,29 @@ impl<'a> Judge<'a> {
     /// A coarse estimate leaves many doubts, and the full points settle nearly all of them at a
     /// twentieth of the reference's cost.
     fn resolve_by_points(&mut self, rows: &[u32; TILE]) {
-        let lens = &self.view.lens;
+        let embedding = &self.view.embedding;
         let needed = self.doubts.iter().fold(0, |all, doubt| all | doubt.1);
         let (mut chosen, mut positions, mut count) = ([0; TILE], [0; TILE], 0);
         for lane in ones(needed) {
             (chosen[count], positions[lane]) = (rows[lane], count);
             count += 1;
         }
-        lens.embed(dense(self.task.space.rows), &chosen[..count], false, &mut self.doubtful_points);
-        dispatch!(lens.level, |simd| for (query, doubtful) in self.doubts.drain(..) {
+        embedding.embed(
+            dense(self.task.space.rows),
+            &chosen[..count],
+            false,
+            &mut self.doubtful_points,
+        );
+        dispatch!(embedding.level, |simd| for (query, doubtful) in self.doubts.drain(..) {
             let (bands, point) = (self.limits.bands[query], self.queries.points.vectors(query));
             let query = self.task.range.start + query;
             for lane in ones(doubtful) {
-                let power =
-                    lens.norm.between(simd, point, self.doubtful_points.vectors(positions[lane]));
-                let inside = |limit: f32| power <= lens.norm.power(limit);
+                let power = embedding.norm.between(
+                    simd,
+                    point,
+                    self.doubtful_points.vectors(positions[lane]),
+                );
+                let inside = |limit: f32| power <= embedding.norm.power(limit);
                 let inner = inside(bands.sure_inner);
                 if inside(bands.sure_outer) && (inner || !inside(bands.maybe_inner)) {
                     self.out.accept(query, &[Hit::new(rows[lane], inner)]);

@@ -33,7 +33,7 @@ pub struct Band {
 }
 
 #[derive(Clone)]
-pub struct Lens {
+pub struct Embedding {
     geometry: Geometry,
     pub level: Level,
     pub norm: Norm,
@@ -49,7 +49,7 @@ pub struct Lens {
     widest_band: f64,
 }
 
-impl Lens {
+impl Embedding {
     pub fn new(geometry: Geometry, rows: &Dense, level: Level) -> Self {
         let norm = match geometry {
             Geometry::L1 => Norm::L1,
@@ -66,9 +66,9 @@ impl Lens {
             frame[at / LANES][0][at % LANES] = middle;
             frame[at / LANES][1][at % LANES] = scale;
         }
-        let lens =
+        let embedding =
             Self { geometry, level, norm, width, scale, frame, has_zero_axes, widest_band: 0.0 };
-        Self { widest_band: 2.0 * lens.band(0.0).maybe, ..lens }
+        Self { widest_band: 2.0 * embedding.band(0.0).maybe, ..embedding }
     }
 
     /// Replaces `out` with the points of the rows `chosen`.

@@ -14,7 +14,7 @@ pub const BYTE_LIMIT: f32 = 127.0;
 /// Added to a small float, it leaves the nearest integer in the low bits.
 pub const ROUNDER: f32 = 1.5 * (1 << 23) as f32;
 
-pub struct Panel {
+pub struct PackedCentroids {
     /// Ascending.
     pub members: Vec<u32>,
     pub origin: Vec<f64>,
@@ -45,7 +45,7 @@ fn byte_bias<S: Simd>(_: S) -> Option<i32> {
     (S::WIDE && S::QUERY_LIMIT >= BYTE_LIMIT as i32).then_some(S::ROW_BIAS)
 }
 
-impl Panel {
+impl PackedCentroids {
     pub fn of_all(centroids: &Centroids) -> Self {
         let mut mean = vec![0.0; centroids.width];
         for point in centroids.values.chunks(centroids.width) {

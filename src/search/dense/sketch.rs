@@ -117,13 +117,13 @@ struct Header {
     first_sum: u32,
 }
 
-pub struct ByteQueries {
+pub struct SketchedQueries {
     level: Level,
     codes: Points,
     headers: Vec<Header>,
 }
 
-impl ByteQueries {
+impl SketchedQueries {
     /// Sketches the first `count` points of a float tile.
     pub fn new(level: Level, tile: &[Column], count: usize) -> Self {
         let (bias, largest_code) = byte_rules(level);

@@ -3,9 +3,9 @@
 use crate::base::pool;
 use crate::rows::Dense;
 use crate::search::Radii;
-use crate::search::dense::bytes::byte_rules;
-use crate::search::dense::lens::Lens;
+use crate::search::dense::embedding::Embedding;
 use crate::search::dense::points::{Column, TILE, floats};
+use crate::search::dense::sketch::byte_rules;
 use crate::search::dense::view::{Tiler, View};
 use crate::simd::dispatch;
 
@@ -21,7 +21,7 @@ pub struct Doubts {
 
 /// The doubts when only the leading `widths` (ascending) coordinates of an `L2` view are kept.
 /// The first tile of `drawn` stands for the queries.
-pub fn doubts(
+pub fn measure(
     view: &View,
     rows: &Dense,
     drawn: &[u32],
@@ -48,9 +48,9 @@ fn count_doubts(
     widths: &[usize],
     radii: Radii,
 ) -> Vec<[u32; 2]> {
-    let Lens { level, .. } = view.lens;
+    let Embedding { level, .. } = view.embedding;
     let [outer, inner] =
-        [radii.outer, radii.inner].map(|radius| view.lens.band(radius).maybe as f32);
+        [radii.outer, radii.inner].map(|radius| view.embedding.band(radius).maybe as f32);
     let query_error = BYTE_ERROR * 127.0 / byte_rules(level).1 as f32;
     let mut counts = vec![[0; 2]; widths.len()];
     dispatch!(level, |_simd| for tile in &tiles[1..] {

@@ -1,13 +1,13 @@
-//! The nearest member of a panel, for 16 rows at a time.
+//! The nearest member of a packed, for 16 rows at a time.
 //!
 //! With `y` a row and `v` a member, the score `|v|^2 - 2 y.v` orders the members as the distance
 //! does. It is estimated with a known error, and float64 decides among those too close to call.
 
 use std::array::from_fn;
 
-use super::Table;
+use super::Matrix;
 use super::centroids::{Centroids, fast_square};
-use super::panel::{BYTE_LIMIT, Panel, ROUNDER, block};
+use super::packed::{BYTE_LIMIT, PackedCentroids, ROUNDER, block};
 use crate::base::pool;
 use crate::base::row_set::ones;
 use crate::metric::{EUCLIDEAN, reference};
@@ -24,23 +24,23 @@ const ZERO: Lanes = Lanes([0; LANES]);
 
 /// A row's nearest member, with bounds on the distance to it and to any other member.
 #[derive(Clone, Copy)]
-pub struct Verdict {
+pub struct Nearest {
     pub label: u32,
     pub upper: f64,
     pub lower: f64,
 }
 
-pub fn judge<T: Float>(
-    table: Table<T>,
+pub fn label<T: Float>(
+    matrix: Matrix<T>,
     rows: &[u32],
-    panel: &Panel,
+    packed: &PackedCentroids,
     centroids: &Centroids,
-) -> Vec<Verdict> {
+) -> Vec<Nearest> {
     dispatch!(centroids.level, |simd| {
-        match (block(simd), panel.bytes.is_some()) {
-            (8, true) => Tile::<_, 8, true>::new(simd, panel).judge(table, rows, centroids),
-            (8, false) => Tile::<_, 8, false>::new(simd, panel).judge(table, rows, centroids),
-            _ => Tile::<_, 4, false>::new(simd, panel).judge(table, rows, centroids),
+        match (block(simd), packed.bytes.is_some()) {
+            (8, true) => Tile::<_, 8, true>::new(simd, packed).label(matrix, rows, centroids),
+            (8, false) => Tile::<_, 8, false>::new(simd, packed).label(matrix, rows, centroids),
+            _ => Tile::<_, 4, false>::new(simd, packed).label(matrix, rows, centroids),
         }
     })
 }
@@ -54,10 +54,10 @@ struct Contest {
 
 struct Tile<'a, S, const BLOCK: usize, const BYTES: bool> {
     simd: S,
-    panel: &'a Panel,
-    /// The panel's origin, with zeros up to a whole vector.
+    packed: &'a PackedCentroids,
+    /// The packed's origin, with zeros up to a whole vector.
     origin: Vec<f64>,
-    /// The rows' offsets from the panel's origin, column by column.
+    /// The rows' offsets from the packed's origin, column by column.
     columns: Vec<Lanes>,
     /// The same, rounded to bytes, four columns at a time.
     bytes: Vec<Lanes>,
@@ -72,14 +72,14 @@ struct Tile<'a, S, const BLOCK: usize, const BYTES: bool> {
 
 impl<'a, S: Simd, const BLOCK: usize, const BYTES: bool> Tile<'a, S, BLOCK, BYTES> {
     #[inline(always)]
-    fn new(simd: S, panel: &'a Panel) -> Self {
-        let (width, blocks) = (panel.origin.len(), panel.squares.len() / BLOCK);
-        let stores = blocks <= 40 || panel.cells.len() >= 12 * panel.squares.len();
-        let mut origin = panel.origin.clone();
+    fn new(simd: S, packed: &'a PackedCentroids) -> Self {
+        let (width, blocks) = (packed.origin.len(), packed.squares.len() / BLOCK);
+        let stores = blocks <= 40 || packed.cells.len() >= 12 * packed.squares.len();
+        let mut origin = packed.origin.clone();
         origin.resize(width.next_multiple_of(LANES), 0.0);
         Self {
             simd,
-            panel,
+            packed,
             origin,
             columns: vec![ZERO; width.next_multiple_of(4)],
             bytes: vec![ZERO; width.div_ceil(4)],
@@ -91,45 +91,45 @@ impl<'a, S: Simd, const BLOCK: usize, const BYTES: bool> Tile<'a, S, BLOCK, BYTE
     }
 
     #[inline(always)]
-    fn judge<T: Float>(
+    fn label<T: Float>(
         &mut self,
-        table: Table<T>,
+        matrix: Matrix<T>,
         rows: &[u32],
         centroids: &Centroids,
-    ) -> Vec<Verdict> {
-        let mut verdicts = Vec::with_capacity(rows.len() + LANES);
+    ) -> Vec<Nearest> {
+        let mut labeled = Vec::with_capacity(rows.len() + LANES);
         let mut next = sixteen(rows, 0);
         for start in (0..rows.len()).step_by(LANES) {
             pool::checkpoint();
             let own = std::mem::replace(&mut next, sixteen(rows, start + LANES));
-            let squares = match table.width {
-                ..=4 => self.load::<T, 4>(table, &own, &next),
-                5..=8 => self.load::<T, 8>(table, &own, &next),
-                _ => self.load::<T, LANES>(table, &own, &next),
+            let squares = match matrix.width {
+                ..=4 => self.load::<T, 4>(matrix, &own, &next),
+                5..=8 => self.load::<T, 8>(matrix, &own, &next),
+                _ => self.load::<T, LANES>(matrix, &own, &next),
             };
             let (estimates, doubtful) = self.estimate(squares);
-            verdicts.extend_from_slice(&estimates);
+            labeled.extend_from_slice(&estimates);
             for lane in ones(doubtful.into()) {
                 self.list_rivals(lane, squares[lane]);
-                settle(table.row(own[lane]), &self.rivals, centroids, &mut verdicts[start + lane]);
+                decide(matrix.row(own[lane]), &self.rivals, centroids, &mut labeled[start + lane]);
             }
         }
-        verdicts.truncate(rows.len());
-        verdicts
+        labeled.truncate(rows.len());
+        labeled
     }
 
-    /// The verdicts, and the rows for which only the lower bound stands, and that only for the
+    /// The labeled, and the rows for which only the lower bound stands, and that only for the
     /// members outside the contests.
     #[inline(always)]
-    fn estimate(&mut self, squares: [f32; LANES]) -> ([Verdict; LANES], Mask) {
-        let (simd, Panel { unit, members, .. }) = (self.simd, self.panel);
+    fn estimate(&mut self, squares: [f32; LANES]) -> ([Nearest; LANES], Mask) {
+        let (simd, PackedCentroids { unit, members, .. }) = (self.simd, self.packed);
         let lengths = squares.map(f32::sqrt);
         // Each float32 operation errs by at most half of EPSILON times (|y| + |v|)^2, and |v| <= 1.
         let relative = (self.columns.len() + 16) as f32 * f32::EPSILON;
         let mut errors: [f32; LANES] =
             from_fn(|lane| relative * (lengths[lane] + 1.0) * (lengths[lane] + 1.0));
         let mut factors = [-2.0; LANES];
-        if let Some(bytes) = self.panel.bytes.as_ref().filter(|_| BYTES) {
+        if let Some(bytes) = self.packed.bytes.as_ref().filter(|_| BYTES) {
             let (steps, lost) = self.round_to_bytes();
             for lane in 0..LANES {
                 let of_product = lost[lane] + (lengths[lane] + lost[lane]) * bytes.error;
@@ -147,34 +147,34 @@ impl<'a, S: Simd, const BLOCK: usize, const BYTES: bool> Tile<'a, S, BLOCK, BYTE
             from_fn(|lane| (squares[lane] + best[lane] + errors[lane]).sqrt());
         let lowers: [f32; LANES] =
             from_fn(|lane| (squares[lane] + rest[lane] - errors[lane]).max(0.0).sqrt());
-        let mut verdicts = [Verdict { label: 0, upper: 0.0, lower: 0.0 }; LANES];
+        let mut labeled = [Nearest { label: 0, upper: 0.0, lower: 0.0 }; LANES];
         for lane in 0..LANES {
             let (upper, lower) = (f64::from(uppers[lane]) * unit, f64::from(lowers[lane]) * unit);
-            verdicts[lane] = Verdict {
+            labeled[lane] = Nearest {
                 label: members[(winners[lane] as usize).min(members.len() - 1)],
                 upper,
                 lower,
             };
         }
-        ones(wild.into()).for_each(|lane| verdicts[lane].lower = f64::INFINITY);
-        (verdicts, tied | wild)
+        ones(wild.into()).for_each(|lane| labeled[lane].lower = f64::INFINITY);
+        (labeled, tied | wild)
     }
 
     /// Fills `columns`, `N` at a time, and returns the rows' squared lengths.
     #[inline(always)]
     fn load<T: Float, const N: usize>(
         &mut self,
-        table: Table<T>,
+        matrix: Matrix<T>,
         rows: &[usize; LANES],
         next: &[usize; LANES],
     ) -> [f32; LANES] {
-        let (simd, width, scale) = (self.simd, table.width, self.panel.unit.recip());
+        let (simd, width, scale) = (self.simd, matrix.width, self.packed.unit.recip());
         for start in (0..width).step_by(N) {
             let (mut square, origin) = ([simd.splat_int(0); LANES], *window(&self.origin, start));
             for lane in 0..LANES {
-                prefetch(&table.values[next[lane] * width + start..][..1]);
+                prefetch(&matrix.values[next[lane] * width + start..][..1]);
                 // What lies past the end of a row goes to columns that are dropped.
-                let rest = &table.values[rows[lane] * width + start..];
+                let rest = &matrix.values[rows[lane] * width + start..];
                 let values = rest.first_chunk::<N>().copied().unwrap_or_else(|| padded(rest));
                 let mut offsets = [0.0; LANES];
                 for at in 0..N {
@@ -207,17 +207,17 @@ impl<'a, S: Simd, const BLOCK: usize, const BYTES: bool> Tile<'a, S, BLOCK, BYTE
         let scales = simd.load(&simd.store(steps).map(f32::recip));
         let (rounder, mut lost) = (simd.splat(ROUNDER + S::ROW_BIAS as f32), simd.splat(0.0));
         for (word, columns) in self.bytes.iter_mut().zip(self.columns.as_chunks::<4>().0) {
-            let mut packed = [0; LANES];
+            let mut words = [0; LANES];
             for (byte, column) in columns.iter().enumerate() {
                 let values = simd.load(column.floats());
                 let rounded = simd.mul_add(values, scales, rounder);
                 let loss = simd.mul_add(simd.sub(rounder, rounded), steps, values);
                 lost = simd.mul_add(loss, loss, lost);
-                for (packed, rounded) in packed.iter_mut().zip(simd.store(rounded)) {
-                    *packed |= (rounded.to_bits() & 0xff) << (8 * byte);
+                for (word, rounded) in words.iter_mut().zip(simd.store(rounded)) {
+                    *word |= (rounded.to_bits() & 0xff) << (8 * byte);
                 }
             }
-            word.0 = packed;
+            word.0 = words;
         }
         (simd.store(steps), simd.store(lost).map(f32::sqrt))
     }
@@ -225,11 +225,11 @@ impl<'a, S: Simd, const BLOCK: usize, const BYTES: bool> Tile<'a, S, BLOCK, BYTE
     /// The scores of a block of members.
     #[inline(always)]
     fn score(&self, block: usize, factors: S::Floats) -> [S::Floats; BLOCK] {
-        let (simd, panel) = (self.simd, self.panel);
-        let steps = if BYTES { &self.bytes[..] } else { &self.columns[..panel.origin.len()] };
-        let cells = &panel.cells.as_chunks::<BLOCK>().0[block * steps.len()..][..steps.len()];
+        let (simd, packed) = (self.simd, self.packed);
+        let steps = if BYTES { &self.bytes[..] } else { &self.columns[..packed.origin.len()] };
+        let cells = &packed.cells.as_chunks::<BLOCK>().0[block * steps.len()..][..steps.len()];
         let mut sums = [simd.splat_int(0); BLOCK];
-        if let Some(bytes) = panel.bytes.as_ref().filter(|_| BYTES) {
+        if let Some(bytes) = packed.bytes.as_ref().filter(|_| BYTES) {
             for (sum, &offset) in sums.iter_mut().zip(&bytes.offsets.as_chunks::<BLOCK>().0[block])
             {
                 *sum = simd.splat_int(offset);
@@ -247,7 +247,7 @@ impl<'a, S: Simd, const BLOCK: usize, const BYTES: bool> Tile<'a, S, BLOCK, BYTE
             }
         }
         let (mut scores, squares) =
-            ([factors; BLOCK], &panel.squares.as_chunks::<BLOCK>().0[block]);
+            ([factors; BLOCK], &packed.squares.as_chunks::<BLOCK>().0[block]);
         for at in 0..BLOCK {
             let sum = if BYTES { simd.to_floats(sums[at]) } else { as_floats(simd, sums[at]) };
             scores[at] = simd.mul_add(sum, factors, simd.splat(squares[at]));
@@ -323,7 +323,7 @@ impl<'a, S: Simd, const BLOCK: usize, const BYTES: bool> Tile<'a, S, BLOCK, BYTE
     fn list_rivals(&mut self, lane: usize, square: f32) {
         self.rivals.clear();
         if square > LONGEST {
-            return self.rivals.extend_from_slice(&self.panel.members);
+            return self.rivals.extend_from_slice(&self.packed.members);
         }
         let own = (u128::MAX / u128::from(Mask::MAX)) << lane;
         for contests in self.contests.chunks(64) {
@@ -333,7 +333,7 @@ impl<'a, S: Simd, const BLOCK: usize, const BYTES: bool> Tile<'a, S, BLOCK, BYTE
                 let mut members = contest.rows & own;
                 while members != 0 {
                     let at = contest.first_member + members.trailing_zeros() as usize / LANES;
-                    self.rivals.push(self.panel.members[at]);
+                    self.rivals.push(self.packed.members[at]);
                     members &= members - 1;
                 }
             }
@@ -363,25 +363,25 @@ fn min_except<S: Simd>(simd: S, mask: Mask, kept: S::Floats, other: S::Floats) -
 
 /// Decides among `rivals`, which are ascending.
 #[inline(always)]
-fn settle<T: Float>(row: &[T], rivals: &[u32], centroids: &Centroids, verdict: &mut Verdict) {
+fn decide<T: Float>(row: &[T], rivals: &[u32], centroids: &Centroids, nearest: &mut Nearest) {
     let rounding = centroids.rounding();
     // Squares are ordered as their bits are, which compare without a branch.
     let (mut best, mut second) = (u64::MAX, f64::MAX.to_bits());
     for &rival in rivals {
         let square = fast_square(row, centroids.of(rival)).to_bits();
-        verdict.label = if square < best { rival } else { verdict.label };
+        nearest.label = if square < best { rival } else { nearest.label };
         (best, second) = (best.min(square), second.min(best.max(square)));
     }
     let [best, second] = [best, second].map(f64::from_bits);
-    verdict.upper = rounding.up(best.sqrt());
-    verdict.lower = verdict.lower.min(rounding.down(second.sqrt()));
-    if rounding.down(second.sqrt()) <= verdict.upper {
+    nearest.upper = rounding.up(best.sqrt());
+    nearest.lower = nearest.lower.min(rounding.down(second.sqrt()));
+    if rounding.down(second.sqrt()) <= nearest.upper {
         let distance =
             |&rival: &u32| (reference::dense(EUCLIDEAN.formula, row, centroids.of(rival)), rival);
-        let nearest = rivals.iter().map(distance).min_by(|a, b| a.0.total_cmp(&b.0));
-        *verdict = Verdict {
-            label: nearest.map_or(0, |near| near.1),
-            upper: rounding.up(verdict.upper),
+        let best = rivals.iter().map(distance).min_by(|a, b| a.0.total_cmp(&b.0));
+        *nearest = Nearest {
+            label: best.map_or(0, |near| near.1),
+            upper: rounding.up(nearest.upper),
             lower: 0.0,
         };
     }

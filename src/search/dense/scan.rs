@@ -8,11 +8,11 @@ use std::ops::Range;
 use bytemuck::Zeroable;
 
 use super::cells::{NO_ROW, Pivots, enclose};
-use super::judge::{Judge, Limits, TileRows};
 use super::points::{Column, Points, TILE, first, floats_mut};
 use super::tile::{Estimates, FloatQueries, GROUP, within};
+use super::verify::{Limits, TileRows, Verifier};
 use super::view::{Queries, Tiler, View, consecutive};
-use super::{bytes, dense};
+use super::{dense, sketch};
 use crate::base::memory::zeroed;
 use crate::base::pool;
 use crate::base::row_set::{RowSet, ones};
@@ -33,7 +33,7 @@ pub enum Storage {
     Bytes,
 }
 
-pub struct Sweep {
+pub struct Scan {
     view: View,
     storage: Storage,
     len: usize,
@@ -46,23 +46,23 @@ pub struct Sweep {
     balls: Option<Vec<Column>>,
 }
 
-impl Sweep {
-    pub fn scan(view: View, len: usize) -> Self {
+impl Scan {
+    pub fn unstored(view: View, len: usize) -> Self {
         Self { view, storage: Storage::Nothing, len, tiles: Vec::new(), rows: None, balls: None }
     }
 
     pub fn build(view: View, rows: &Dense, storage: Storage, pivots: Option<&Pivots>) -> Self {
         let arranged = pivots.map(|pivots| pivots.arrange(&view, rows, storage == Storage::Bytes));
-        let sweep = Self { storage, rows: arranged, ..Self::scan(view, rows.len) };
-        let (count, columns) = (sweep.tile_count(), sweep.stored_columns());
+        let scan = Self { storage, rows: arranged, ..Self::unstored(view, rows.len) };
+        let (count, columns) = (scan.tile_count(), scan.stored_columns());
         let mut tiles = zeroed(count * columns);
         let mut free = &mut tiles[..];
         let groups = pool::ranges(0..count, TILE).map(|group| {
             let stored = free.split_off_mut(..group.len() * columns).expect("sized above");
             (group, stored)
         });
-        let balls = pool::map(groups, |(group, stored)| sweep.fill(rows, group, stored)).concat();
-        Self { tiles, balls: pivots.map(|_| balls), ..sweep }
+        let balls = pool::map(groups, |(group, stored)| scan.fill(rows, group, stored)).concat();
+        Self { tiles, balls: pivots.map(|_| balls), ..scan }
     }
 
     /// Stores a group of up to 64 tiles. Returns their balls, if there are cells.
@@ -77,7 +77,7 @@ impl Sweep {
             match self.storage {
                 Storage::Nothing => {}
                 Storage::Floats => slot.copy_from_slice(tile),
-                Storage::Bytes => bytes::encode(view.lens.level, tile, slot),
+                Storage::Bytes => sketch::encode(view.embedding.level, tile, slot),
             }
             if self.rows.is_some() {
                 let radius = enclose(view, tile, count, &mut center);
@@ -92,8 +92,8 @@ impl Sweep {
             balls.split_last().filter(|_| self.storage == Storage::Bytes)
         {
             let mut sketched = vec![Column::zeroed(); columns];
-            bytes::encode(view.lens.level, centers, &mut sketched);
-            bytes::add_to_errors(&mut sketched, radii);
+            sketch::encode(view.embedding.level, centers, &mut sketched);
+            sketch::add_to_errors(&mut sketched, radii);
             return sketched;
         }
         balls
@@ -107,7 +107,7 @@ impl Sweep {
         match self.storage {
             Storage::Nothing => 0,
             Storage::Floats => self.view.width(),
-            Storage::Bytes => bytes::columns_for(self.view.width()),
+            Storage::Bytes => sketch::columns_for(self.view.width()),
         }
     }
 
@@ -124,7 +124,7 @@ impl Sweep {
     }
 }
 
-impl Search for Sweep {
+impl Search for Scan {
     fn search(&self, task: &Task, out: &mut dyn Collector) {
         let with_bytes = self.storage == Storage::Bytes;
         let queries = Queries::new(&self.view, dense(task.queries), task.range.clone(), with_bytes);
@@ -138,10 +138,10 @@ impl Search for Sweep {
         let everyone = Vec::from_iter(0..task.range.len() as u32);
         out.split(count.div_ceil(size), &|part, out| {
             let mut pass = Pass {
-                sweep: self,
+                scan: self,
                 rows: dense(task.space.rows),
                 queries: &queries,
-                judge: Judge::new(task, &self.view, &queries, limits.clone(), out),
+                verifier: Verifier::new(task, &self.view, &queries, limits.clone(), out),
                 tiler: Tiler::new(&self.view),
                 estimates: Estimates::default(),
             };
@@ -150,7 +150,7 @@ impl Search for Sweep {
                 Some(balls) => pass.visit_cells(balls, tiles, &everyone),
                 None => tiles.for_each(|tile| pass.visit(tile, &everyone)),
             }
-            pass.judge.finish();
+            pass.verifier.finish();
         });
     }
 
@@ -194,10 +194,10 @@ impl Search for Sweep {
 
 /// One thread's way through some tiles.
 struct Pass<'a> {
-    sweep: &'a Sweep,
+    scan: &'a Scan,
     rows: &'a Dense<'a>,
     queries: &'a Queries,
-    judge: Judge<'a>,
+    verifier: Verifier<'a>,
     tiler: Tiler<'a>,
     estimates: Estimates,
 }
@@ -205,14 +205,14 @@ struct Pass<'a> {
 impl Pass<'_> {
     fn visit(&mut self, at: usize, visitors: &[u32]) {
         pool::checkpoint();
-        let (view, (rows, count)) = (&self.sweep.view, self.sweep.rows_of(at));
-        let tile = match self.sweep.storage {
+        let (view, (rows, count)) = (&self.scan.view, self.scan.rows_of(at));
+        let tile = match self.scan.storage {
             Storage::Nothing => self.tiler.tile(self.rows, &rows[..count]),
-            Storage::Floats | Storage::Bytes => self.sweep.stored(at),
+            Storage::Floats | Storage::Bytes => self.scan.stored(at),
         };
-        let errors = self.queries.bytes.as_ref().map(|_| bytes::errors(tile));
+        let errors = self.queries.bytes.as_ref().map(|_| sketch::errors(tile));
         for chosen in visitors.chunks(BATCH) {
-            let reaches = &self.judge.limits.reaches;
+            let reaches = &self.verifier.limits.reaches;
             match &self.queries.bytes {
                 Some(sketches) => sketches.estimate(tile, chosen, reaches, &mut self.estimates),
                 None => {
@@ -220,25 +220,30 @@ impl Pass<'_> {
                         .estimate(tile, chosen, &mut self.estimates)
                 }
             }
-            dispatch!(view.lens.level, |simd| for (query, powers) in self.estimates.iter() {
-                self.judge.judge(simd, query, powers, TileRows { rows: &rows, count, errors });
-                self.judge.hand_over(query);
+            dispatch!(view.embedding.level, |simd| for (query, powers) in self.estimates.iter() {
+                self.verifier.classify(
+                    simd,
+                    query,
+                    powers,
+                    TileRows { rows: &rows, count, errors },
+                );
+                self.verifier.hand_over(query);
             });
         }
-        self.judge.resolve(&rows);
+        self.verifier.resolve(&rows);
     }
 
     fn visit_cells(&mut self, all_balls: &[Column], tiles: Range<usize>, everyone: &[u32]) {
         let (view, columns) =
-            (&self.sweep.view, all_balls.len() / self.sweep.tile_count().div_ceil(TILE));
+            (&self.scan.view, all_balls.len() / self.scan.tile_count().div_ceil(TILE));
         let mut visitors: [Vec<u32>; TILE] = std::array::from_fn(|_| Vec::new());
         for group in pool::ranges(tiles, TILE) {
             let balls = &all_balls[group.start / TILE * columns..][..columns];
-            let reaches = &self.judge.limits.reaches;
+            let reaches = &self.verifier.limits.reaches;
             for chosen in everyone.chunks(BATCH) {
                 let radii = if let Some(sketches) = &self.queries.bytes {
                     sketches.estimate(balls, chosen, reaches, &mut self.estimates);
-                    bytes::errors(balls)
+                    sketch::errors(balls)
                 } else {
                     view.probes(self.queries.in_view()).estimate(
                         &balls[..columns - 1],
@@ -247,17 +252,21 @@ impl Pass<'_> {
                     );
                     &balls[columns - 1]
                 };
-                dispatch!(view.lens.level, |simd| for (query, powers) in self.estimates.iter() {
-                    let reach = reaches[query] + self.queries.error(query);
-                    let reached = within(simd, view.lens.norm, powers, reach, Some((1.0, radii)));
-                    for lane in ones(reached & first(group.len())) {
-                        visitors[lane].push(query as u32);
+                dispatch!(
+                    view.embedding.level,
+                    |simd| for (query, powers) in self.estimates.iter() {
+                        let reach = reaches[query] + self.queries.error(query);
+                        let reached =
+                            within(simd, view.embedding.norm, powers, reach, Some((1.0, radii)));
+                        for lane in ones(reached & first(group.len())) {
+                            visitors[lane].push(query as u32);
+                        }
                     }
-                });
+                );
             }
             for (lane, tile) in group.clone().enumerate() {
                 if tile + 1 < group.end && !visitors[lane + 1].is_empty() {
-                    prefetch(self.sweep.stored(tile + 1));
+                    prefetch(self.scan.stored(tile + 1));
                 }
                 if !visitors[lane].is_empty() {
                     self.visit(tile, &visitors[lane]);
