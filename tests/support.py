@@ -56,7 +56,7 @@ def thresholds(draw, rows, metric):
     distance = metric(center, other)
     nudged = [distance, math.nextafter(distance, 0), math.nextafter(distance, math.inf)]
     value = draw(st.sampled_from([*nudged, distance, distance / 3, distance / 20, 0, math.inf]))
-    largest = _core.describe_metric("metric", metric.__name__)[2]
+    largest = _core.describe_metric("metric", metric.__name__)["largest"]
     return 0.0 if value < 1e-60 else value if value <= largest else math.inf
 
 

@@ -237,7 +237,7 @@ BAD_ARGUMENTS = [
     ({"t1": 3, "metric": "hamming"}, "use 'manhattan'"),
     ({"t1": 1.5, "metric": "jaccard"}, "0 to 1"),
     ({"metric": "haversine"}, "haversine_km"),
-    ({"metric": "tanimoto"}, "'jaccard', with 1 minus"),
+    ({"metric": "tanimoto"}, "'jaccard', with 1 - cutoff"),
     ({"metric": "euclid"}, "metric='euclid' is unknown"),
     ({"metric": 2}, "metric must be a name or a callable, got 2"),
     ({"order": "sorted"}, "order must be 'random' or 'input', got 'sorted'"),

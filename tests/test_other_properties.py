@@ -95,7 +95,7 @@ def test_bits(metric, x, packed, data):
     check(data, container, x.astype(int).tolist(), metric)
 
 
-@by_metric(COUNTING)
+@by_metric([oracle.jaccard, oracle.manhattan])
 @given(x=flags(), data=st.data())
 def test_sets(metric, x, data):
     sets = [{f"term {column}" for column in np.flatnonzero(row)} for row in x]

@@ -233,3 +233,10 @@ def test_a_callable_is_called_far_less_than_in_the_run(n):
 def test_bad_arguments(arguments, error, message):
     with pytest.raises(error, match=message):
         canopies.suggest(blobs(1000, 2), **arguments)
+
+
+@pytest.mark.parametrize("width", [3000, 5000])
+def test_the_container_does_not_change_the_thresholds_of_wide_rows(width):
+    rows = np.random.default_rng(0).random((200, width), np.float32)
+    forms = [rows, rows.astype(np.float64), sparse.csr_array(rows)]
+    assert len({canopies.suggest(form) for form in forms}) == 1

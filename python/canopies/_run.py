@@ -7,6 +7,7 @@ from typing import Any
 from . import _core
 from ._input import as_space
 from ._result import Canopies
+from ._suggest import check_given, complete
 from ._util.arguments import (
     Metric,
     Options,
@@ -20,6 +21,7 @@ from ._util.arguments import (
     check_thresholds,
 )
 from ._util.progress import Progress
+from ._util.sampling import sample_rows
 from ._util.types import Indices, MemberRule, MetricLike, OrderLike
 
 
@@ -116,7 +118,8 @@ def cluster(
 
 def draw_order(n: int, seed: int | None = 0) -> Indices:
     """The permutation of `n` rows that ``order="random"`` uses with `seed`."""
-    return _core.draw_order(check_integer(n, "n", 0, _core.MAX_ROWS), check_seed(seed))
+    n_rows = check_integer(n, "n", 0, _core.MAX_ROWS)
+    return sample_rows(n_rows, n_rows, check_seed(seed))
 
 
 def _check_metrics(
@@ -139,8 +142,6 @@ def _prepare(
 ) -> tuple[_core.Space, _core.Space | None, Options]:
     (loose, tight), threads = metrics, check_n_jobs(n_jobs)
     if tight is None and (t1 is None or t2 is None):
-        from ._suggest import check_given, complete
-
         t1, t2 = check_given(t1, t2, loose)
         space = as_space(data, loose, threads)
         return space, None, options.at(*complete(space, loose, options, t1, t2))

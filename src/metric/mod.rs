@@ -22,6 +22,12 @@ pub struct Metric {
     pub domain: Domain,
     /// No distance is larger.
     pub largest: f64,
+    pub cells: Cells,
+    /// The `p` of the norm, if the distance is the p-norm of the difference of two rows.
+    pub norm: Option<f64>,
+    pub obeys_triangle_inequality: bool,
+    /// Every distance is a whole number, whatever the data.
+    pub is_whole: bool,
     pub formula: Formula,
     /// The cycles that the formula takes for a pair of dense rows, beside one for each column.
     pub cost: usize,
@@ -29,6 +35,16 @@ pub struct Metric {
     /// For sparse rows and for bits.
     pub overlap_filter: Option<OverlapRule>,
     pub string_filter: Option<StringFilter>,
+}
+
+/// What a distance depends on, in the cells of numeric rows.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Cells {
+    Values,
+    /// Only which cells are not zero.
+    Presence,
+    /// Only which cells of the two rows are equal.
+    Equality,
 }
 
 /// How dense rows become points whose plain distance grows with the metric's.
@@ -70,6 +86,10 @@ pub const CALLABLE: Metric = Metric {
     kinds: &[],
     domain: Domain::Finite,
     largest: f64::INFINITY,
+    cells: Cells::Values,
+    norm: None,
+    obeys_triangle_inequality: false,
+    is_whole: false,
     formula: Formula::Callable,
     cost: 6,
     dense_filter: None,
@@ -80,6 +100,8 @@ pub const CALLABLE: Metric = Metric {
 pub const EUCLIDEAN: Metric = Metric {
     spellings: &["euclidean", "l2"],
     kinds: NUMBERS,
+    norm: Some(2.0),
+    obeys_triangle_inequality: true,
     formula: Formula::Columns(ColumnSum::Euclidean),
     dense_filter: Some(Geometry::L2),
     overlap_filter: Some(OverlapRule::Euclidean),
@@ -91,6 +113,8 @@ pub static METRICS: &[Metric] = &[
     Metric {
         spellings: &["manhattan", "cityblock", "l1"],
         kinds: NUMBERS_OR_FLAGS,
+        norm: Some(1.0),
+        obeys_triangle_inequality: true,
         formula: Formula::Columns(ColumnSum::Manhattan),
         dense_filter: Some(Geometry::L1),
         overlap_filter: Some(OverlapRule::Manhattan),
@@ -99,6 +123,8 @@ pub static METRICS: &[Metric] = &[
     Metric {
         spellings: &["chebyshev", "chebychev", "infinity"],
         kinds: NUMBERS,
+        norm: Some(f64::INFINITY),
+        obeys_triangle_inequality: true,
         formula: Formula::Columns(ColumnSum::Chebyshev),
         dense_filter: Some(Geometry::Max),
         ..CALLABLE
@@ -118,6 +144,7 @@ pub static METRICS: &[Metric] = &[
         kinds: &["dense"],
         domain: Domain::LatitudeLongitude,
         largest: std::f64::consts::PI * reference::EARTH_RADIUS_KM,
+        obeys_triangle_inequality: true,
         formula: Formula::Haversine,
         cost: 198,
         dense_filter: Some(Geometry::Globe),
@@ -128,14 +155,19 @@ pub static METRICS: &[Metric] = &[
         spellings: &["jaccard"],
         kinds: NUMBERS_OR_FLAGS,
         largest: 1.0,
+        cells: Cells::Presence,
+        obeys_triangle_inequality: true,
         formula: Formula::Columns(ColumnSum::Jaccard),
         overlap_filter: Some(OverlapRule::Jaccard),
         ..CALLABLE
     },
+    // It divides by the width, which sets lack: counting their elements would let other rows matter.
     Metric {
         spellings: &["hamming"],
-        kinds: NUMBERS_OR_FLAGS,
+        kinds: &["dense", "sparse", "bits"],
         largest: 1.0,
+        cells: Cells::Equality,
+        obeys_triangle_inequality: true,
         formula: Formula::Columns(ColumnSum::Hamming),
         dense_filter: Some(Geometry::Count),
         overlap_filter: Some(OverlapRule::Hamming),
@@ -144,6 +176,8 @@ pub static METRICS: &[Metric] = &[
     Metric {
         spellings: &["levenshtein"],
         kinds: &["strings"],
+        obeys_triangle_inequality: true,
+        is_whole: true,
         formula: Formula::Strings(reference::levenshtein),
         string_filter: Some(StringFilter::Edits),
         ..CALLABLE
@@ -168,8 +202,8 @@ pub fn look_up(argument: &str, name: &str) -> Result<&'static Metric> {
              (latitude, longitude) in degrees and thresholds in kilometres"
         ),
         "tanimoto" => refuse!(
-            "{argument}='{name}' is a similarity, not a distance; use 'jaccard', with 1 minus \
-             your cutoff as the threshold"
+            "{argument}='{name}' is a similarity, not a distance; use 'jaccard', with \
+             1 - cutoff + 1e-9 as the threshold (the 1e-9 keeps the pairs at exactly the cutoff)"
         ),
         _ => {
             let names: Vec<_> = METRICS.iter().map(Metric::name).collect();

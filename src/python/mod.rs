@@ -3,6 +3,7 @@
 mod canopy;
 mod iterator_lock;
 mod memberships;
+mod metric;
 mod objects;
 mod partition;
 mod refine;
@@ -21,7 +22,6 @@ use pyo3::prelude::*;
 
 use crate::base::error::{Error, catch};
 use crate::base::{pool, trace};
-use crate::metric;
 use crate::rows::Shuffle;
 use crate::search::settings::Settings;
 use crate::simd::Level;
@@ -101,20 +101,15 @@ fn row_numbers(rows: &PyReadonlyArray1<i64>, len: usize) -> PyResult<Vec<u32>> {
     }
 }
 
-/// A metric's own name, the kinds of data that it takes, and its largest distance.
+/// The first `count` rows of the random order.
 #[pyfunction]
-fn describe_metric(argument: &str, name: &str) -> PyResult<(&'static str, Vec<&'static str>, f64)> {
-    let found = metric::look_up(argument, name)?;
-    Ok((found.name(), found.kinds.to_vec(), found.largest))
-}
-
-#[pyfunction]
-fn draw_order(py: Python<'_>, len: usize, seed: u64) -> PyResult<Int64s<'_>> {
+fn draw_order(py: Python<'_>, len: usize, seed: u64, count: usize) -> PyResult<Int64s<'_>> {
     let shuffle = Shuffle::new(len, seed, Settings::from_env()?.simd);
+    assert!(count <= len);
     let draw = || {
-        let mut order = crate::base::memory::zeroed::<i64>(len);
+        let mut order = crate::base::memory::zeroed::<i64>(count);
         pool::map(
-            pool::ranges(0..len, 1 << 16).zip(order.chunks_mut(1 << 16)),
+            pool::ranges(0..count, 1 << 16).zip(order.chunks_mut(1 << 16)),
             |(ranks, slots)| {
                 slots
                     .iter_mut()
@@ -124,7 +119,7 @@ fn draw_order(py: Python<'_>, len: usize, seed: u64) -> PyResult<Int64s<'_>> {
         );
         order
     };
-    Ok(PyArray1::from_vec(py, Place::for_bytes(len, 1).run(py, draw)?))
+    Ok(PyArray1::from_vec(py, Place::for_bytes(count, 1).run(py, draw)?))
 }
 
 /// The cores that this process may use, by its affinity and its quota.
@@ -166,11 +161,13 @@ mod _core {
     #[pymodule_export]
     use super::memberships::PyMemberships;
     #[pymodule_export]
+    use super::metric::{describe_metric, metric_names};
+    #[pymodule_export]
     use super::space::PySpace;
     #[pymodule_export]
     use super::stream::Stream;
     #[pymodule_export]
-    use super::{describe_metric, draw_order, simd_levels, start_trace, stop_trace, usable_cores};
+    use super::{draw_order, simd_levels, start_trace, stop_trace, usable_cores};
 
     #[pymodule_export]
     const MAX_ROWS: usize = crate::rows::MAX_ROWS;

@@ -199,10 +199,8 @@ impl PySpace {
         self.len
     }
 
-    /// The mean size of a row, which is a measure of what a distance costs.
-    #[getter]
-    fn row_bytes(&self, py: Python) -> PyResult<usize> {
-        self.view(py, |space| Ok(space.rows.nbytes().div_ceil(self.len.max(1))))
+    fn count_nonzero(&self, py: Python) -> PyResult<usize> {
+        self.compute(py, |space| space.rows.count_nonzero())
     }
 
     /// A copy of some rows.
@@ -222,7 +220,7 @@ impl PySpace {
         let (first, second) = (row_numbers(&first, self.len)?, row_numbers(&second, self.len)?);
         let count = first.len().min(second.len());
         let distances = self.view(py, |space| {
-            let bytes = self.row_bytes(py)? * count;
+            let bytes = space.rows.nbytes().div_ceil(self.len.max(1)) * count;
             let place = match self.place {
                 Place::Interpreter => Place::Interpreter,
                 _ => Place::for_bytes(bytes, self.threads),

@@ -72,6 +72,22 @@ impl Rows<'_> {
         }
     }
 
+    /// The number of cells that are not zero, which is the same in every container of the same
+    /// numbers. Text and objects have no cells.
+    pub fn count_nonzero(&self) -> usize {
+        match self {
+            Self::Dense(rows) => crate::with_floats!(&rows.values, |values| {
+                values.iter().filter(|&&value| value != 0.0).count()
+            }),
+            Self::Sparse(rows) => rows.columns.len(),
+            Self::Bits(rows) => {
+                let words = (0..rows.len).flat_map(|row| rows.row(row));
+                words.map(|word| word.count_ones() as usize).sum()
+            }
+            Self::Text(_) | Self::Objects(_) => 0,
+        }
+    }
+
     /// A copy of some rows.
     pub fn take(&self, rows: &[u32]) -> Rows<'static> {
         match self {

@@ -11,6 +11,7 @@ from .. import _core
 from .._bits import Bits
 from .._input import as_space, check_container, dense, frames, sparse
 from .._util.arguments import check_metric, check_n_jobs
+from .._util.sampling import sample_rows
 from .._util.types import Array
 
 SAMPLE_ROWS = 2000
@@ -58,7 +59,7 @@ def _by_principal_axes(rows: Array, by_angle: bool) -> Array:
 
     if not len(rows):
         return np.empty((0, 2))
-    sample = prepared(rows[_core.draw_order(len(rows), 0)[:SAMPLE_ROWS]])
+    sample = prepared(rows[sample_rows(len(rows), SAMPLE_ROWS)])
     mean = sample.mean(axis=0)
     sample -= mean
     # Subspace iteration: a full decomposition of wide rows would take minutes.
@@ -75,7 +76,7 @@ def _by_landmarks(space: _core.Space) -> Array:
     n_rows = len(space)
     if n_rows < 2:
         return np.zeros((n_rows, 2))
-    landmarks = _core.draw_order(n_rows, 0)[: min(max(DISTANCES // n_rows, 8), 200)]
+    landmarks = sample_rows(n_rows, min(max(DISTANCES // n_rows, 8), 200))
 
     def squares(rows: Array) -> Array:
         pairs = np.repeat(rows, len(landmarks)), np.tile(landmarks, len(rows))

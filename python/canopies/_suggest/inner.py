@@ -41,7 +41,7 @@ def quantile(survey: Survey, ascending: Distances, share: float) -> float:
     """A positive threshold that lets in about `share` of the distances between unequal rows."""
     finite = ascending[ascending < math.inf]
     noise = max(NEGLIGIBLE * finite[len(finite) // 2], 0.0) if len(finite) else 0.0
-    if survey.metric.name == "cosine":
+    if survey.metric.direction_only:  # Parallel rows are a few rounding errors apart.
         noise = max(noise, 1e-14)
     equal = int(np.searchsorted(finite, noise, "right"))
     if equal == len(finite):

@@ -13,9 +13,12 @@ import numpy as np
 
 from .. import _core
 from .._util.arguments import Metric, Options
+from .._util.sampling import sample_rows
 from .._util.types import Array, Distances, Indices
 
 NEIGHBORS = 10
+# Cells that are not zero, in a row. Unlike its bytes, they are the same in every container.
+COSTLY_CELLS = 4096
 
 
 class Survey:
@@ -25,15 +28,20 @@ class Survey:
         self.space, self.metric, self.n_rows = space, metric, len(space)
         self.options = options._replace(distances=False)
         _core.Stream(space, None, options)  # Refuses a bad order before any work.
-        # One distance can take a millisecond, so small samples are not padded.
-        self.is_costly = metric.function is not None or metric.name == "levenshtein"
-        self.is_costly |= space.row_bytes > 2**15
         self._prefix = space
+
+    @cached_property
+    def is_costly(self) -> bool:
+        """Whether one distance can take a millisecond. The least sample sizes are then smaller."""
+        if self.metric.function is not None or "strings" in self.metric.kinds:
+            return True
+        some = self.space.take(self.probes(16))
+        return some.count_nonzero() > COSTLY_CELLS * len(some)
 
     @cached_property
     def shuffled(self) -> Indices:
         """In a random order this is the run's own, so a trial finds the run's first centers."""
-        return _core.draw_order(self.n_rows, self.options.seed or 0)
+        return sample_rows(self.n_rows, self.n_rows, self.options.seed or 0)
 
     def probes(self, count: int) -> Indices:
         """Random rows, from the end that trials reach last."""

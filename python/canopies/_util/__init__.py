@@ -4,5 +4,6 @@ arguments   checks of every argument but the data
 atomic      files that appear whole or not at all
 extras      imports of optional dependencies
 progress    the progress bar
+sampling    random rows
 types       type names
 """

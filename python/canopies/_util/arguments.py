@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import os
 import reprlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 from numbers import Integral, Real
 from typing import Any, NamedTuple
@@ -19,11 +19,26 @@ MOST_THREADS = 4096
 
 
 class Metric(NamedTuple):
-    """A built-in metric, or the caller's `function`."""
+    """An entry of the core's table of metrics, or the caller's `function`.
+
+    Code asks for the fact that it needs, and never compares `name`, so new metrics need no Python.
+    """
 
     name: str
-    kinds: list[str]
-    largest: float
+    #: Of "dense", "sparse", "bits", "sets" and "strings". A function takes anything.
+    kinds: Sequence[str] = ()
+    #: No distance is larger.
+    largest: float = math.inf
+    #: The p of the norm, if the distance is the p-norm of the difference of two rows.
+    norm: float | None = None
+    #: All that matters is which cells are not zero; which are equal; or the direction of a row.
+    presence_only: bool = False
+    equality_only: bool = False
+    direction_only: bool = False
+    takes_latitude_longitude: bool = False
+    obeys_triangle_inequality: bool = False
+    #: Every distance is a whole number.
+    is_whole: bool = False
     function: Callable[[Any, Any], float] | None = None
 
 
@@ -44,10 +59,20 @@ class Options(NamedTuple):
 
 def check_metric(metric: object, argument: str = "metric") -> Metric:
     if isinstance(metric, str):
-        return Metric(*_core.describe_metric(argument, metric))
+        return _look_up(metric, argument)
     if callable(metric):
-        return Metric("callable", [], math.inf, metric)
+        return Metric("callable", function=metric)
     raise TypeError(f"{argument} must be a name or a callable, got {reprlib.repr(metric)}")
+
+
+@cache
+def _look_up(name: str, argument: str) -> Metric:
+    return Metric(**_core.describe_metric(argument, name))
+
+
+def built_in_metrics() -> dict[str, Metric]:
+    """Every entry of the table, by name."""
+    return {name: check_metric(name) for name in _core.metric_names()}
 
 
 def check_number(value: object, name: str, least: float = 0, most: float = math.inf) -> float:
@@ -92,7 +117,7 @@ def check_threshold(value: object, name: str, metric: Metric) -> float:
     if 0 < threshold < _core.SMALLEST:
         raise ValueError(f"{name} must be 0 or at least {_core.SMALLEST:g}, got {value}")
     if metric.largest < threshold < math.inf:
-        hint = "; for a count of positions, use 'manhattan'" if metric.name == "hamming" else ""
+        hint = "; for a count of positions, use 'manhattan'" if metric.equality_only else ""
         raise ValueError(
             f"{name}={value} is past the range of {metric.name} distances, "
             f"0 to {metric.largest:.9g}{hint}"
