@@ -160,6 +160,14 @@ def test_permissions_are_normal_or_kept_and_links_are_followed(path, tmp_path):
     assert stat.S_IMODE(plain.stat().st_mode) == 0o600
 
 
+@pytest.mark.skipif(not hasattr(os, "geteuid") or os.geteuid() != 0, reason="needs root")
+def test_a_replaced_file_keeps_its_owner(path):
+    path.touch()
+    os.chown(path, 1234, 5678)
+    canopies.load(VERSION_1).save(path)
+    assert (path.stat().st_uid, path.stat().st_gid) == (1234, 5678)
+
+
 @posix_only
 def test_a_pipe_is_written_to_and_not_replaced(path):
     os.mkfifo(path)

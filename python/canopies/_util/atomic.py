@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import errno
 import os
-import shutil
-import tempfile
+import stat
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 
@@ -15,9 +14,9 @@ from pathlib import Path
 def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
     """Yield a path to write to. It replaces `path` if the block ends without an error.
 
-    The path has the target's name, in a private folder beside the target. A link is written
-    through, and a file that is replaced keeps its permissions. A device or a pipe cannot be
-    replaced, so it is yielded as it is.
+    The path is a hidden file beside the target, so it gets the rights of any new file there. A
+    link is written through, and a file that is replaced keeps its owner and permissions. A device
+    or a pipe cannot be replaced, so it is yielded as it is.
     """
     given = Path(path)
     if given.is_dir():
@@ -26,20 +25,35 @@ def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
         yield given
         return
     target = Path(os.path.realpath(given))
-    if target.exists() and not os.access(target, os.W_OK):
+    old = target.stat() if target.exists() else None
+    if old and not os.access(target, os.W_OK):
         raise _error(errno.EACCES, given)
+    draft = target.with_name(f".canopies-{os.urandom(8).hex()}")
     try:
-        folder = tempfile.TemporaryDirectory(prefix=".canopies-", dir=target.parent)
-    except OSError as error:
-        raise _error(error.errno or errno.EIO, given) from None
-    with folder:
-        draft = Path(folder.name, target.name)
+        # The file that is replaced may be private, so its draft is.
+        draft.touch(0o600 if old else 0o666, exist_ok=False)
         yield draft
         with draft.open("r+b") as written:
             os.fsync(written.fileno())
-        if target.exists():
-            shutil.copymode(target, draft)
+        if old:
+            _copy_rights(old, draft)
         draft.replace(target)
+    except OSError as error:
+        if error.errno and str(error.filename) == str(draft):
+            raise _error(error.errno, given) from None
+        raise
+    finally:
+        with suppress(OSError):
+            draft.unlink()
+
+
+def _copy_rights(old: os.stat_result, path: Path) -> None:
+    if hasattr(os, "chown"):
+        # Any member of a group may give it a file, but only root may change the owner.
+        with suppress(OSError):
+            os.chown(path, -1, old.st_gid)
+            os.chown(path, old.st_uid, -1)
+    path.chmod(stat.S_IMODE(old.st_mode))
 
 
 def _error(number: int, path: Path) -> OSError:
