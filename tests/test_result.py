@@ -9,6 +9,7 @@ import sys
 import weakref
 from collections import Counter
 
+import narwhals as nw
 import numpy as np
 import pytest
 from support import blobs
@@ -166,3 +167,17 @@ def test_importing_loads_only_numpy():
     """
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout
     assert set(loaded.split()) - {"numpy"} == {"canopies"}
+
+
+@pytest.mark.parametrize("backend", ["pandas", "polars", "pyarrow"])
+@pytest.mark.parametrize("n_rows", [0, 200])
+def test_a_frame_has_a_line_a_membership(backend, n_rows):
+    result = canopies.cluster(np.random.default_rng(0).normal(size=(n_rows, 2)), 1, 0.5)
+    frame = result.to_frame(backend)
+    assert type(frame).__module__.startswith(backend)
+    assert nw.from_native(frame).columns == ["canopy", "center", "member", "core"]
+    assert nw.from_native(frame).rows() == [
+        (at, canopy.center, row, row in canopy.core)
+        for at, canopy in enumerate(result)
+        for row in canopy.members
+    ]

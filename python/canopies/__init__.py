@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from ._bits import Bits
 from ._core import Canopy, Stream, __version__
+from ._input.encode import encode_table
 from ._input.text import trigrams
 from ._kmeans import KMeansResult, kmeans, kmeans_init
 from ._neighbors.link import link
@@ -32,6 +33,7 @@ __all__ = [
     "agglomerate",
     "cluster",
     "draw_order",
+    "encode_table",
     "kmeans",
     "kmeans_init",
     "link",

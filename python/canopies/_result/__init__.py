@@ -12,11 +12,13 @@ import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from importlib import import_module
 from typing import Any, SupportsIndex, overload
 
 import numpy as np
 
 from .._core import Canopy, Memberships
+from .._util.arguments import check_choice
 from .._util.extras import needs_extra
 from .._util.types import Indices
 
@@ -87,6 +89,24 @@ class Canopies(Sequence[Canopy]):
         narrow = starts.astype(np.int32) if len(columns) < 2**31 else starts
         flags = np.ones(len(columns), np.bool_)
         return csr_array((flags, columns, narrow), shape=(self.n_rows, len(self)))
+
+    def to_frame(self, backend: str = "pandas") -> Any:
+        """A data frame with a line for each membership: `canopy`, `center`, `member` and `core`.
+
+        `backend` is ``"pandas"``, ``"polars"`` or ``"pyarrow"``, which must be installed.
+        """
+        import narwhals as nw
+
+        library = import_module(check_choice(backend, "backend", "pandas", "polars", "pyarrow"))
+        numbers = np.arange(len(self)).repeat(self.sizes)
+        members = np.concatenate([np.empty(0, np.int64), *(canopy.members for canopy in self)])
+        columns = {
+            "canopy": numbers,
+            "center": self.center_indices.repeat(self.sizes),
+            "member": members,
+            "core": self.core_labels[members] == numbers,
+        }
+        return nw.from_dict(columns, backend=library).to_native()
 
     def pairs(
         self, batch_size: int = 1_000_000, *, n_jobs: int | None = -1
