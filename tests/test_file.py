@@ -1,5 +1,8 @@
+import dataclasses
+import json
 import math
 import os
+import pickle
 import stat
 import struct
 import zlib
@@ -14,6 +17,10 @@ import canopies
 from canopies._util.atomic import atomic_path
 
 VERSION_1 = Path(__file__).parent / "fixtures" / "version1.canopies"
+VERSION_2 = VERSION_1.with_stem("version2")
+each_version = pytest.mark.parametrize(
+    "fixture", [VERSION_1, VERSION_2], ids=lambda path: path.stem
+)
 POINTS = [(1, 1), (2, 1), (1, 2), (2, 2), (3, 3), (4, 4), (5, 4), (4, 5), (5, 5)]
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX files")
 
@@ -25,6 +32,14 @@ def path(tmp_path):
 
 def settings(result):
     return result.t1, result.t2, result.metric, result.seed, result.tight_metric
+
+
+def rules(result):
+    return result.order, result.members, result.inclusive
+
+
+def sealed(body, version=2):
+    return struct.pack("<8sIIQ", b"CANOPIES", version, zlib.crc32(body), len(body)) + body
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -49,14 +64,57 @@ def test_settings_survive(data, options, path):
     assert settings(canopies.load(path)) == settings(result)
 
 
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ({}, ("random", "all", False)),
+        ({"order": "input", "members": "remaining"}, ("input", "remaining", False)),
+        ({"order": range(9), "inclusive": np.True_}, ("given", "all", True)),
+    ],
+)
+def test_the_rules_of_a_run_survive_a_file_and_a_pickle(options, expected, path):
+    result = canopies.cluster(POINTS, 3, 2, **options)
+    result.save(path)
+    for copy in result, canopies.load(path), pickle.loads(pickle.dumps(result)):
+        assert rules(copy) == expected
+
+
+def test_a_metric_may_have_any_name(path):
+    names = {"metric": "a name\nof over sixteen bytes", "tight_metric": "é" * 100_000}
+    result = dataclasses.replace(canopies.cluster(POINTS, 3, 2), **names)
+    result.save(path)
+    assert settings(canopies.load(path)) == settings(result)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (b'{"metric": "cosine", "seed": 0, "novelty": 5}', "'novelty' as 5.*upgrade"),
+        (b'{"metric": "cosine", "seed": 0, "order": "novel"}', "'order' as 'novel'.*upgrade"),
+        (b'{"metric": "cosine", "seed": 0, "_memberships": 0}', "_memberships"),
+        (b'{"metric": "cosine", "seed": true}', "'seed' as True"),
+        (b'{"seed": 0}', "damaged: it gives no metric"),
+        (b"[1]", "damaged"),
+        pytest.param(b"[" * 100_000, "damaged", id="nested"),
+    ],
+)
+def test_options_that_are_unknown_or_impossible_are_refused(options, message, path):
+    raw = VERSION_2.read_bytes()
+    path.write_bytes(sealed(raw[24:40] + options + raw[raw.index(b"\n", 40) :]))
+    with pytest.raises(ValueError, match=message):
+        canopies.load(path)
+
+
 def test_file_is_about_nbytes(path):
     result = canopies.cluster(blobs(20_000, 2))
     result.save(path)
     assert path.stat().st_size == pytest.approx(result.nbytes, rel=0.1)
 
 
-def test_version_1_stays_readable():
-    loaded = canopies.load(VERSION_1)
+@each_version
+def test_every_version_stays_readable(fixture):
+    loaded = canopies.load(fixture)
+    assert rules(loaded) == ((None,) * 3 if fixture == VERSION_1 else ("input", "all", False))
     assert settings(loaded) == (3.1, 2.1, "manhattan", None, None)
     assert [c.members.tolist() for c in loaded] == [[0, 1, 2, 3], [*range(1, 8)], [*range(4, 9)]]
     assert loaded.core_labels.tolist() == [0, 0, 0, 0, 1, 1, 2, 2, 2]
@@ -67,15 +125,14 @@ def test_the_documented_layout_decodes(path):
     result = canopies.cluster(blobs(500, 2), 2, 1)
     result.save(path)
     raw = path.read_bytes()
-    assert struct.unpack_from("<8sIIQ", raw) == (
-        b"CANOPIES",
-        1,
-        zlib.crc32(raw[24:]),
-        len(raw) - 24,
-    )
-    n, k, _ = struct.unpack_from("<3Q", raw, 88)
-    sizes = struct.unpack_from(f"<{k}I", raw, 112 + 4 * k)
-    bits = int.from_bytes(raw[112 + 8 * k + 4 * n :], "little")
+    assert raw == sealed(raw[24:])
+    assert struct.unpack_from("<dd", raw, 24) == (2, 1)
+    line, payload = raw[40:].split(b"\n", 1)
+    expected = {"seed": 0, "order": "random", "members": "all", "inclusive": False}
+    assert json.loads(line) == {"metric": "euclidean", **expected}
+    n, k, _ = struct.unpack_from("<3Q", payload)
+    sizes = struct.unpack_from(f"<{k}I", payload, 24 + 4 * k)
+    bits = int.from_bytes(payload[24 + 8 * k + 4 * n :], "little")
     for canopy, size in zip(result, sizes, strict=True):
         low = (n // size).bit_length() - 1
         ones = [at for at in range(size + (n >> low)) if bits >> (size * low + at) & 1]
@@ -84,8 +141,9 @@ def test_the_documented_layout_decodes(path):
         bits >>= 64 * math.ceil((size * low + size + (n >> low)) / 64)
 
 
-def test_every_cut_and_a_flipped_bit_in_every_byte_is_refused(path):
-    whole = VERSION_1.read_bytes()
+@each_version
+def test_every_cut_and_a_flipped_bit_in_every_byte_is_refused(fixture, path):
+    whole = fixture.read_bytes()
     number = int.from_bytes(whole)
     cuts = [whole[:end] for end in range(len(whole))]
     flips = [(number ^ 1 << 8 * at + at % 8).to_bytes(len(whole)) for at in range(len(whole))]
@@ -100,7 +158,7 @@ def test_every_cut_and_a_flipped_bit_in_every_byte_is_refused(path):
     [
         (lambda raw: raw[:100], "cut short"),
         (lambda raw: b"", "cut short"),
-        (lambda raw: raw[:8] + b"\2" + raw[9:], "version 2, newer .* upgrade"),
+        (lambda raw: raw[:8] + b"\3" + raw[9:], "version 3, newer .* upgrade"),
         (lambda raw: raw[:-1] + b"\1", "damaged"),
         (lambda raw: b"x,y\n1,2\n", "not a file that Canopies.save wrote"),
     ],
@@ -111,11 +169,12 @@ def test_the_error_names_the_cause(change, message, path):
         canopies.load(path)
 
 
-def test_nonsense_under_a_right_checksum_is_refused_or_sound(path):
-    whole, refused = VERSION_1.read_bytes()[24:], 0
+@each_version
+def test_nonsense_under_a_right_checksum_is_refused_or_sound(fixture, path):
+    whole, refused = fixture.read_bytes()[24:], 0
     changed = [whole[:at] + b"\xff" + whole[at + 1 :] for at in range(len(whole))]
     for body in changed + [whole[:end] for end in range(len(whole))]:
-        path.write_bytes(struct.pack("<8sIIQ", b"CANOPIES", 1, zlib.crc32(body), len(body)) + body)
+        path.write_bytes(sealed(body, version=int(fixture.stem[-1])))
         try:
             loaded = canopies.load(path)
         except ValueError:
@@ -172,6 +231,6 @@ def test_a_replaced_file_keeps_its_owner(path):
 def test_a_pipe_is_written_to_and_not_replaced(path):
     os.mkfifo(path)
     with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
-        canopies.load(VERSION_1).save(path)
-        assert reader.read() == VERSION_1.read_bytes()
+        canopies.load(VERSION_2).save(path)
+        assert reader.read() == VERSION_2.read_bytes()
     assert path.is_fifo()

@@ -13,8 +13,7 @@ from ._neighbors.nearest import nearest
 from ._neighbors.paired import paired
 from ._plot import plot
 from ._refine.agglomerate import agglomerate
-from ._result import Canopies
-from ._result.file import load
+from ._result import Canopies, load
 from ._run import cluster, draw_order, stream
 from ._suggest import Thresholds, suggest
 from ._suggest.sweep import sweep

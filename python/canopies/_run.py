@@ -113,7 +113,8 @@ def cluster(
     run = _core.Stream(space, tight_space, options)
     with Progress(len(space), show) as bar:
         stored = run._store(bar.report)
-    return Canopies(stored, run.t1, run.t2, loose.name, run.seed, tight.name if tight else None)
+    tight_name = tight.name if tight else None
+    return Canopies(stored, metric=loose.name, tight_metric=tight_name, **options.recorded())
 
 
 def draw_order(n: int, seed: int | None = 0) -> Indices:

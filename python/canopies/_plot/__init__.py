@@ -1,5 +1,6 @@
 """The picture of a result. `plot` is here, and calls:
 
+axes         the axes to draw on
 projection   two coordinates for each row of any data
 """
 
@@ -14,8 +15,8 @@ import numpy as np
 from .._input import as_space
 from .._result import Canopies
 from .._util.arguments import check_integer, check_metric, check_n_jobs
-from .._util.extras import needs_extra
 from .._util.types import Array
+from .axes import axes_or_new
 from .projection import project
 
 if TYPE_CHECKING:
@@ -85,18 +86,6 @@ def plot(result: Canopies, data: Any, *, upto: int | None = None, ax: Axes | Non
     # matplotlib cannot stretch the limits of axes that are shared.
     is_shared = len(ax.get_shared_x_axes().get_siblings(ax)) > 1
     ax.set_aspect("equal", adjustable="box" if is_shared else "datalim")
-    return ax
-
-
-def axes_or_new(ax: Axes | None, feature: str) -> Axes:
-    with needs_extra("plot", feature):
-        from matplotlib.axes import Axes
-    if ax is None:
-        from matplotlib import pyplot
-
-        return pyplot.subplots()[1]
-    if not isinstance(ax, Axes):
-        raise TypeError(f"ax must be one matplotlib Axes, got {reprlib.repr(ax)}")
     return ax
 
 

@@ -10,17 +10,19 @@ import operator
 import os
 import sys
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 from importlib import import_module
-from typing import Any, SupportsIndex, overload
+from typing import Any, Literal, SupportsIndex, overload
 
 import numpy as np
 
-from .._core import Canopy, Memberships
+from .._core import Canopy, Memberships, components
 from .._util.arguments import check_choice
 from .._util.extras import needs_extra
-from .._util.types import Indices
+from .._util.types import Indices, MemberRule
+from . import file
+from .pairs import BATCH_SIZE, count_pairs, pairs
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -37,14 +39,24 @@ class Canopies(Sequence[Canopy]):
         The seed that was used, if the order was random.
     tight_metric : str or None
         In a run with two metrics, the one that `t2` belongs to.
+    order : "random", "input" or "given"
+        A permutation is not kept. Any that starts with `center_indices` gives the same run.
+    members : "all" or "remaining"
+    inclusive : bool
+        These three are None in a result that release 0.1.0 saved, which did not record them.
     """
 
+    # Pickles give the fields by position, and files by name. So a new option goes last, with the
+    # default that older results imply, and with a check in `file.OPTIONS`.
     _memberships: Memberships
     t1: float
     t2: float
     metric: str
     seed: int | None
     tight_metric: str | None = None
+    order: Literal["random", "input", "given"] | None = None
+    members: MemberRule | None = None
+    inclusive: bool | None = None
 
     @property
     def n_rows(self) -> int:
@@ -109,30 +121,27 @@ class Canopies(Sequence[Canopy]):
         return nw.from_dict(columns, backend=library).to_native()
 
     def pairs(
-        self, batch_size: int = 1_000_000, *, n_jobs: int | None = -1
+        self, batch_size: int = BATCH_SIZE, *, n_jobs: int | None = -1
     ) -> Iterator[tuple[Indices, Indices]]:
         """Batches ``(i, j)``, ``i < j``, of the rows that share a canopy: each pair once."""
-        from .pairs import pairs
-
         return pairs(self._memberships, batch_size, n_jobs)
 
     def count_pairs(self, *, n_jobs: int | None = -1) -> int:
         """The number of pairs that `pairs` would give, without listing them."""
-        from .pairs import count_pairs
-
         return count_pairs(self._memberships, n_jobs)
 
     def components(self) -> Indices:
         """For each row, its connected group of canopies. No canopy spans two groups."""
-        from .pairs import components
-
         return components(self._memberships)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one file that `canopies.load` reads. It appears whole or not at all."""
-        from .file import save
+        file.write(path, self._memberships, self._options())
 
-        save(self, path)
+    def _options(self) -> dict[str, Any]:
+        """Every field after the first, but for those at their defaults."""
+        values = {field: getattr(self, field.name) for field in fields(self)[1:]}
+        return {field.name: value for field, value in values.items() if value != field.default}
 
     def __len__(self) -> int:
         return len(self._memberships)
@@ -155,8 +164,7 @@ class Canopies(Sequence[Canopy]):
         return self._memberships == other._memberships
 
     def __reduce__(self) -> tuple[Any, ...]:
-        fields = self.t1, self.t2, self.metric, self.seed, self.tight_metric
-        return Canopies, (self._memberships, *fields)
+        return Canopies, tuple(getattr(self, field.name) for field in fields(self))
 
     def __repr__(self) -> str:
         facts = [f"{len(self):,} canopies of {self.n_rows:,} rows"]
@@ -168,6 +176,25 @@ class Canopies(Sequence[Canopy]):
         if self.tight_metric:
             facts.append(f"tight_metric={self.tight_metric!r}")
         return f"Canopies({', '.join(facts)}, t2={self.t2:g}, seed={self.seed})"
+
+
+def load(path: str | os.PathLike[str]) -> Canopies:
+    """Read a result that `Canopies.save` wrote. Nothing in the file is run as code.
+
+    Parameters
+    ----------
+    path : str or path-like
+
+    Raises
+    ------
+    ValueError
+        If the file is cut short, damaged, of a newer version or of another kind.
+    """
+    try:
+        memberships, options = file.read(path)
+    except ValueError as error:
+        raise ValueError(f"cannot load {os.fspath(path)!r}: {error}") from None
+    return Canopies(memberships, **options)
 
 
 def _read_only(array: Indices) -> Indices:

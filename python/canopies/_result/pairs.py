@@ -1,4 +1,4 @@
-"""The pairs and the connected groups of a result. `Canopies` has the public methods."""
+"""The pairs of rows that share a canopy. `Canopies` has the public methods."""
 
 from __future__ import annotations
 
@@ -6,7 +6,6 @@ import sys
 
 from .. import _core
 from .._util.arguments import check_integer, check_n_jobs
-from .._util.types import Indices
 
 BATCH_SIZE = 1_000_000
 
@@ -21,7 +20,3 @@ def pairs(memberships: _core.Memberships, batch_size: int, n_jobs: int | None) -
 
 def count_pairs(memberships: _core.Memberships, n_jobs: int | None) -> int:
     return pairs(memberships, BATCH_SIZE, n_jobs).count
-
-
-def components(memberships: _core.Memberships) -> Indices:
-    return _core.components(memberships)

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any, Literal, overload
 
+from .._plot.axes import axes_or_new
 from .._util.arguments import check_choice
 
 if TYPE_CHECKING:
@@ -102,8 +103,6 @@ class Sweep(Sequence[SweepRow]):
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw recall, and pair completeness if it is known, against the pairs to compare."""
-        from .._plot import axes_or_new
-
         ax = axes_or_new(ax, "Sweep.plot")
         columns = Sweep(sorted(self, key=lambda row: row.pairs))._columns()
         pairs = [max(count, 1) for count in columns["pairs"]]

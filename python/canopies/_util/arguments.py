@@ -56,6 +56,18 @@ class Options(NamedTuple):
     def at(self, t1: float, t2: float) -> Options:
         return self._replace(t1=t1, t2=t2)
 
+    def recorded(self) -> dict[str, Any]:
+        """The fields of `Canopies` that these give."""
+        fixed_order = "input" if self.permutation is None else "given"
+        return {
+            "t1": self.t1,
+            "t2": self.t2,
+            "seed": self.seed,
+            "order": fixed_order if self.seed is None else "random",
+            "members": "remaining" if self.remaining else "all",
+            "inclusive": self.inclusive,
+        }
+
 
 def check_metric(metric: object, argument: str = "metric") -> Metric:
     if isinstance(metric, str):

@@ -12,9 +12,7 @@ import numpy as np
 
 import canopies
 
-from .. import _core
-from .._input import as_space
-from .._util.arguments import check_metric, check_n_jobs
+from .._records.linkage import cosine_linkage
 from .._util.types import Array, Indices
 
 MOST_PAIRS = 200_000_000
@@ -31,10 +29,7 @@ def find_duplicates(rows: Any, cut: float, blocks: canopies.Canopies | None) -> 
     near = _near_pairs(distinct, cut)
     if blocks is not None:
         near = near[:, canopies.paired(blocks.to_sparse()[firsts], metric="jaccard")(*near) < 1]
-    space = as_space(distinct, check_metric("cosine"), check_n_jobs(-1))
-    first, second = np.ascontiguousarray(near)
-    roots = _core.cosine_linkage(space, copies.astype(np.uint32), first, second, cut)
-    return _numbered(roots)[kinds]
+    return _numbered(cosine_linkage(distinct, copies, near, cut))[kinds]
 
 
 def _fingerprints(rows: Any) -> Array:

@@ -45,6 +45,7 @@ class DistributedCanopies:
         self.n_rows, self.n_rounds = job.n_rows, len(rounds)
         self.t1, self.t2, self.seed = job.options.t1, job.options.t2, job.options.seed
         self.metric = job.metric.name
+        self._options = job.options
 
     @cached_property
     def memberships(self) -> dd.DataFrame:
@@ -75,7 +76,7 @@ class DistributedCanopies:
     def compute(self) -> Canopies:
         """Bring the memberships to this machine, as the `Canopies` that a local run gives."""
         stored = _core.join_rounds(self._gather_rounds(), self.n_rows, self._threads)
-        return Canopies(stored, self.t1, self.t2, self.metric, self.seed)
+        return Canopies(stored, metric=self.metric, **self._options.recorded())
 
     def _gather_rounds(self) -> Iterator[tuple[Indices, list[Found]]]:
         for each in self._rounds:

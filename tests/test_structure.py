@@ -1,0 +1,63 @@
+"""The rules that keep the Python source small: who may import whom, and who knows a metric."""
+
+import ast
+from graphlib import TopologicalSorter
+from importlib.util import resolve_name
+from pathlib import Path
+
+import canopies
+
+ROOT = Path(canopies.__file__).parent
+PATHS = {
+    ".".join(path.relative_to(ROOT.parent).with_suffix("").parts).removesuffix(".__init__"): path
+    for path in ROOT.rglob("*.py")
+}
+TREES = {module: ast.parse(path.read_text("utf-8")) for module, path in PATHS.items()}
+MODULES = {*PATHS, "canopies._core"}
+
+
+def imports(module):
+    """Our own modules that `module` imports, inside functions too."""
+    package = module if PATHS[module].name == "__init__.py" else module.rpartition(".")[0]
+    found = set()
+    for node in ast.walk(TREES[module]):
+        if isinstance(node, ast.Import):
+            found |= {alias.name for alias in node.names}
+        elif isinstance(node, ast.ImportFrom):
+            source = resolve_name("." * node.level + (node.module or ""), package)
+            children = (f"{source}.{alias.name}" for alias in node.names)
+            found |= {child if child in MODULES else source for child in children}
+    return found & MODULES
+
+
+def top(module):
+    """The package or module just under `canopies`."""
+    return ".".join(module.split(".")[:2])
+
+
+def test_modules_import_each_other_in_no_cycle():
+    order = list(TopologicalSorter({module: imports(module) for module in PATHS}).static_order())
+    assert order.index("canopies._core") < order.index("canopies._run") < order.index("canopies")
+
+
+def test_packages_import_each_other_in_no_cycle():
+    graph = TopologicalSorter()
+    for module in PATHS:
+        graph.add(top(module), *set(map(top, imports(module))) - {top(module)})
+    order = list(graph.static_order())
+    assert order.index("canopies._util") < order.index("canopies._input")
+
+
+def test_the_command_line_uses_only_public_names_input_and_util():
+    allowed = {"canopies", "canopies.cli", "canopies._input", "canopies._util"}
+    commands = [module for module in PATHS if top(module) == "canopies.cli"]
+    used = {other for module in commands for other in imports(module) if top(other) not in allowed}
+    assert used <= {"canopies._records.linkage"}
+    private = [
+        f"{module}:{node.lineno}"
+        for module in commands
+        for node in ast.walk(TREES[module])
+        if isinstance(node, ast.Attribute) and ast.unparse(node).startswith("canopies._")
+        if node.attr not in canopies.__all__
+    ]
+    assert private == []
