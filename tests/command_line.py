@@ -3,12 +3,15 @@
 import csv
 import io
 import json
+import os
 from pathlib import Path
 from typing import NamedTuple
 
 import pytest
 
 from canopies.cli import main
+
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs signals or links")
 
 
 class Outcome(NamedTuple):

@@ -1,23 +1,29 @@
 """What the commands write, and how they end."""
 
+import errno
 import gzip
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
+import tempfile
+import time
 from pathlib import Path
+from subprocess import PIPE
 
 import numpy as np
 import pandas as pd
 import pytest
-from command_line import command_fixture, csv_rows, write  # noqa: F401
+from command_line import command_fixture, csv_rows, posix_only, write  # noqa: F401
 from scipy import sparse
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import pdist
 
 import canopies
-from canopies.cli import commands, duplicates, main
+from canopies.cli import duplicates, main
+from canopies.cli.commands import cluster
 
 POINTS = np.random.default_rng(0).normal(size=(1200, 2))
 RUN = "points.csv --t1 0.5 --t2 0.25 --seed 3"
@@ -64,7 +70,7 @@ def test_every_row_number_is_spelled_right(command, n_rows):
 @pytest.mark.parametrize("ending", ["csv", "tsv", "parquet"])
 @pytest.mark.parametrize("ids", ["", "--id code"])
 def test_a_line_a_membership(command, expected, monkeypatch, ending, ids):
-    monkeypatch.setattr(commands, "BATCH_LINES", 2000)
+    monkeypatch.setattr(cluster, "BATCH_LINES", 2000)
     assert command(f"cluster {RUN} {ids} -o out.{ending}").out == ""
     if ending == "parquet":
         found = pd.read_parquet("out.parquet")
@@ -83,6 +89,59 @@ def test_a_saved_result_and_a_plot(command, expected):
     command(f"cluster {RUN} -o out.canopies --plot out.png")
     assert canopies.load("out.canopies") == expected
     assert Path("out.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_table_gets_the_nearest_canopy(command, expected):
+    header, *rows = command(f"cluster {RUN} --table").rows
+    nearest, _ = canopies.nearest(POINTS, POINTS[expected.center_indices])
+    assert header == ["x", "y", "code", "canopy", "is_center"]
+    assert [row[:3] for row in rows] == csv_rows(Path("points.csv").read_text())[1:]
+    assert [int(row[3]) for row in rows] == nearest.tolist()
+    centers = [at for at, row in enumerate(rows) if row[4] == "true"]
+    assert centers == sorted(expected.center_indices)
+
+
+@pytest.mark.parametrize(
+    ("run", "labels"),
+    [
+        ("in.csv --text name", "01203"),
+        ("in.csv --metric levenshtein --columns name --t1 3 --t2 3", "01232"),
+        ("in.npy --t1 1 --t2 1", "010"),
+        ("in.npz --t1 1 --t2 1", "010"),
+    ],
+)
+def test_the_table_of_any_kind_of_data(command, run, labels):
+    write("in.csv", PEOPLE)
+    np.save("in.npy", [0, 5, 0])
+    sparse.save_npz("in.npz", sparse.coo_matrix([[0], [5], [0]]))
+    rows = command(f"cluster {run} --table --order input").rows[1:]
+    assert [row[-2] for row in rows] == list(labels)
+
+
+def test_a_number_of_canopies_and_threads(command, expected):
+    wanted = canopies.cluster(POINTS, *canopies.suggest(POINTS, n_canopies=40))
+    assert command("cluster points.csv --n-canopies 40 --threads 1").canopies == as_json(wanted)
+
+
+@pytest.mark.parametrize(
+    "ranks",
+    [
+        ["9", "NA", "10", "10"],
+        ["2024-01-09", "", "2024-02-01", "2024-02-01"],
+        [str(2**60 + n) for n in (1, 0, 2, 2)],
+    ],
+)
+def test_order_by_draws_the_largest_first(command, ranks):
+    write("in.csv", "x,rank\n" + "".join(f"{at}.5,{rank}\n" for at, rank in enumerate(ranks)))
+    outcome = command("cluster in.csv --t1 0.5 --t2 0.5 --order-by rank")
+    assert [canopy["center"] for canopy in outcome.canopies] == [2, 3, 0, 1]
+    assert "used x\n" in outcome.summary
+
+
+def test_inclusive_takes_in_the_boundary(command):
+    write("in.csv", "x\n0.5\n1.5\n")
+    assert len(command("cluster in.csv --t1 1 --t2 1").members) == 2
+    assert command("cluster in.csv --t1 1 --t2 1 --inclusive").members == [[0, 1]]
 
 
 def test_text_and_edit_distance(command):
@@ -224,7 +283,7 @@ def test_text_from_other_formats_is_no_formula(command, ending):
     [
         ("", "required"),
         ("cluster missing.csv", "missing.csv: No such file"),
-        ("cluster .", "directory"),
+        ("cluster *.tsv", "no files"),
         ("cluster points.csv --t1 wide", "'wide'"),
         ("cluster points.csv --t1 1 --t2 2 -o out.csv", "outer radius"),
         ("cluster points.csv --metric tanimoto", "jaccard"),
@@ -233,6 +292,13 @@ def test_text_from_other_formats_is_no_formula(command, ending):
         ("cluster points.csv --encoding klingon", "klingon"),
         ("cluster points.csv -o out.xlsx", ".parquet"),
         ("cluster points.csv -o nowhere/out.csv", "nowhere/out.csv"),
+        ("cluster points.csv --threads 0", "--threads"),
+        ("cluster points.csv --t2 1 --n-canopies 3", "not both"),
+        ("cluster points.csv --order input --order-by x", "not allowed"),
+        ("cluster points.csv --table -o out.canopies", ".parquet"),
+        ("cluster points.csv --bits", "integers"),
+        ("cluster points.csv --text code --scale range", "--scale"),
+        ("cluster points.csv points.csv", "pattern in quotes"),
         ("dedupe points.csv --text code --cut 1", "--cut"),
     ],
 )
@@ -240,6 +306,7 @@ def test_errors_are_one_line(command, expected, line, cause):
     assert cause in command.refuses(line)
 
 
+@posix_only
 def test_the_input_is_never_overwritten(command, expected):
     before = Path("points.csv").read_bytes()
     os.symlink("points.csv", "soft.csv")
@@ -249,32 +316,31 @@ def test_the_input_is_never_overwritten(command, expected):
     with open("points.csv", "rb") as read, open("points.csv", "ab") as append:
         for more in (["-o", "points.csv"], []):
             run = [*PROGRAM, "cluster", "-", *more]
-            done = subprocess.run(
-                run, stdin=read, stdout=None if more else append, stderr=subprocess.PIPE
-            )
+            done = subprocess.run(run, stdin=read, stdout=None if more else append, stderr=PIPE)
             assert b"is the input" in done.stderr
     assert Path("points.csv").read_bytes() == before
 
 
 def test_a_failure_leaves_the_old_output(command, expected, monkeypatch):
-    def fail_midway(found):
-        yield [np.zeros(1, np.int64)] * 4
+    def fail_midway(batch):
+        if len(batch.numbers):
+            return [np.zeros(1, np.int64)] * 4
         raise OSError(28, "No space left on device")
 
     write("out.csv", "old")
-    monkeypatch.setattr(commands, "_memberships", fail_midway)
+    monkeypatch.setattr(cluster, "_line_a_membership", fail_midway)
     assert "No space" in command.refuses(f"cluster {RUN} -o out.csv")
     assert Path("out.csv").read_text() == "old"
 
 
 def test_an_interrupt_that_the_reader_disguises_ends_quietly(command, monkeypatch, capfd):
-    def query(*_):
+    def query(*_, **__):
         try:
             signal.raise_signal(signal.SIGINT)
         except KeyboardInterrupt:
             raise RuntimeError("Query interrupted") from None
 
-    monkeypatch.setattr(commands, "load", query)
+    monkeypatch.setattr(cluster, "load", query)
     assert main(["cluster", "in.csv"]) == 130
     assert capfd.readouterr() == ("", "")
 
@@ -287,32 +353,71 @@ def run_without(modules, *arguments, **how):
 
 def test_standard_input_with_only_the_extra():
     arguments = ["dedupe", "-", "--text", "Name"]
-    done = run_without(["pandas", "pyarrow"], *arguments, input=gzip.compress(PEOPLE.encode()))
+    done = run_without(["polars", "sklearn"], *arguments, input=gzip.compress(PEOPLE.encode()))
     assert [row[-1] for row in csv_rows(done.stdout.decode())] == CLUSTERS
 
 
 def test_without_the_extra():
-    assert b"canopies dedupe people.csv" in run_without(["duckdb", "scipy"], "--help").stdout
-    done = run_without(["duckdb"], "cluster", "in.csv")
+    assert b"canopies dedupe people.csv" in run_without(["pyarrow", "scipy"], "--help").stdout
+    done = run_without(["pyarrow"], "cluster", "in.csv")
     assert (done.returncode, done.stderr.count(b"\n")) == (1, 1)
     assert b"[cli]" in done.stderr
 
 
-@pytest.mark.parametrize(
-    ("how", "status"), [(None, 141), (signal.SIGINT, 130), (signal.SIGTERM, 143)]
-)
-def test_ends_quietly(tmp_path, how, status):
+def test_a_closed_pipe_ends_it_quietly(tmp_path):
     np.save(tmp_path / "in.npy", np.arange(200_000.0))
     run = [*PROGRAM, "cluster", "in.npy", "--t1", "1", "--t2", "1", "--order", "input"]
-    environment = {**os.environ, "TMPDIR": str(tmp_path)}
-    with subprocess.Popen(
-        run, cwd=tmp_path, env=environment, stdout=subprocess.PIPE, stderr=subprocess.PIPE
-    ) as process:
+    with subprocess.Popen(run, cwd=tmp_path, stdout=PIPE, stderr=PIPE) as process:
         assert json.loads(process.stdout.readline())["members"] == [0]
-        if how is None:
-            process.stdout.close()
-        else:
-            process.send_signal(how)
+        process.stdout.close()
+        assert process.communicate(timeout=30)[1] == b""
+    assert process.returncode == 141
+
+
+def heed_signals():
+    """A shell's background job ignores SIGINT, and one under nohup SIGHUP."""
+    for number in (signal.SIGINT, signal.SIGHUP):
+        signal.signal(number, signal.SIG_DFL)
+
+
+@posix_only
+@pytest.mark.parametrize(("name", "status"), [("SIGINT", 130), ("SIGTERM", 143), ("SIGHUP", 129)])
+def test_a_signal_while_writing_leaves_nothing(tmp_path, name, status):
+    np.save(tmp_path / "in.npy", np.arange(200_000.0))
+    run = [*PROGRAM, "cluster", "in.npy", "--t1", "1000", "--t2", "1", "-o", "out.csv"]
+    with subprocess.Popen(run, cwd=tmp_path, stderr=PIPE, preexec_fn=heed_signals) as process:
+        while process.poll() is None and not any(f.stat().st_size for f in tmp_path.glob(".c*")):
+            time.sleep(0.005)
+        process.send_signal(getattr(signal, name))
         assert process.communicate(timeout=30)[1] == b""
     assert process.returncode == status
     assert [file.name for file in tmp_path.iterdir()] == ["in.npy"]
+
+
+@posix_only
+@pytest.mark.parametrize(
+    ("start", "is_quiet"),
+    [(["-m", "canopies"], True), (["bin/canopies"], True), (["own.py"], False)],
+)
+def test_ctrl_c_while_numpy_loads(tmp_path, start, is_quiet):
+    (tmp_path / "bin").mkdir()
+    for script in ("bin/canopies", "own.py"):
+        (tmp_path / script).write_text("import canopies.cli")
+    (tmp_path / "numpy.py").write_text("import signal; signal.raise_signal(signal.SIGINT)")
+    done = subprocess.run(
+        [sys.executable, *start, "cluster", "in.csv"],
+        cwd=tmp_path,
+        env={**os.environ, "PYTHONPATH": str(tmp_path)},
+        capture_output=True,
+        preexec_fn=heed_signals,
+    )
+    assert (done.returncode == 130, b"KeyboardInterrupt" not in done.stderr) == (is_quiet, is_quiet)
+
+
+def test_a_full_temporary_folder_is_named(command, monkeypatch):
+    def fill(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    write("in.csv.gz", gzip.compress(PEOPLE.encode()))
+    monkeypatch.setattr(shutil, "copyfileobj", fill)
+    assert f"temporary folder {tempfile.gettempdir()} " in command.refuses("cluster in.csv.gz")

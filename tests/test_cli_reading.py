@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 from pathlib import Path
 
 import numpy as np
@@ -41,6 +42,20 @@ SAME = {
     "spaces": CLEAN.replace(",", ", "),
     "trailing delimiter": CLEAN.replace("\n", ",\n"),
     "line break in a cell": CLEAN.replace("Cy", '"C\ny"'),
+    "wrapped heading": CLEAN.replace("\n", "\r\n").replace("name", '"Name\n(full)"'),
+    "title with another line end": "Report\n" + CLEAN.replace("\n", "\r\n"),
+    "title with quotes": '"Big" report\n' + CLEAN,
+    "title over two lines": '"Big\nreport",,\n' + CLEAN,
+    "mixed line ends after quotes": CLEAN.replace("2.25\n", '"2.25"\r\n').replace("-20", '"-20"'),
+    "spaces around quotes": CLEAN.replace("Cy,3.5", '"C, y" ,  "3.5" '),
+    "inches": CLEAN.replace("Cy", '5" nail').replace("Dee", '6" nail'),
+    "comments above": '# Made by A, B, C\n# "Second\n\n' + CLEAN,
+    "comments and no header": "# Made today\n" + BODY,
+    "comments among the rows": CLEAN.replace("\n", "\n# checked\n"),
+    "header that starts as a comment": "#" + CLEAN,
+    "rows that start as comments": "#a,1.5,2.25\n#b,1.75,2.5\nc,3.5,2\n#d,10.5,-20\n",
+    "aligned": "  x     y\n 1.5\t 2.25 \n 1.75  2.5\n\n 3.5   2\n10.5 -20\n",
+    "aligned with labels": 'name  x y\n"A  a" 1.5  2.25\nB 1.75 2.5\nC  3.5 2\nD 10.5 -20\n',
     "gzip": gzip.compress(CLEAN.encode()),
 }
 
@@ -62,6 +77,11 @@ def test_forms_of_one_table(command, form):
         (CLEAN.encode("utf-16"), "not UTF-8", "--encoding utf-16"),
         (CLEAN.replace(",", "\t").replace("Cy", '"C" y'), "line 4", "--no-quotes"),
         ("name,x,7\n" + BODY, "names or data", "--header"),
+        (CLEAN.replace("\n", "\n# a, b, c\n# d\n", 1), "could be rows", "--comment #"),
+        (CLEAN.replace("\n", '\n# a,"b\n', 1), "line 2", "--comment #"),
+        ("x\n1.5\n# a\n1.75\n3.5\n10.5\n", "line 3", "--comment #"),
+        ("a b x\nA  a 1.5\nB b 1.75\nC c 3.5\nD d 10\n", "no numeric", "--delimiter spaces"),
+        ("net sum\n1 001\n1 001\n1 003\n5 000\n", "'1 001'", "--thousands"),
     ],
 )
 def test_the_message_names_the_option_that_mends_it(command, content, cause, option):
@@ -69,7 +89,8 @@ def test_the_message_names_the_option_that_mends_it(command, content, cause, opt
     message = command.refuses(f"cluster in.csv {RUN}")
     assert cause in message
     assert option in message.replace("'", "")
-    assert command(f"cluster in.csv {RUN} {option}").members == MEMBERS
+    value = [" "] if option == "--thousands" else []
+    assert command(f"cluster in.csv {RUN} {option}", *value).members == MEMBERS
 
 
 @pytest.mark.parametrize("cell", ["NA", "", "nan", "inf", "1.5 kg", "2024_01", "(3.5)"])
@@ -107,11 +128,14 @@ def test_a_fault_at_the_end_is_found(command, ending, cause):
         ("0,1,2\n3,4,5\n", "--header or --no-header"),
         ("name\nAnn\nBob\n", "no numeric column"),
         ("x,price\n1.5,$3\n2.5,$4\n", "'$3'"),
+        ('x,name\n1.5,"Ann\n2.5,Bo\n3.5,"Cy"\n', "line 2: '1.5,\"Ann' has a stray quote"),
+        ('"Report\nname,x\n"Ann",1.5\nname,x\n', "line 1"),
+        ("x\n" + "1.5\n" * 20 + "30\n", "totals"),
         (CLEAN + "Total,17.25,-13.25\n", "totals"),
         (gzip.compress(CLEAN.encode())[:-9], "not a whole gzip"),
         (b"PAR1 and no more", "as parquet"),
         (b"\x93NUMPY", "cannot read"),
-        ('{"x": 1.5, "X": 2.5}\n', "another case"),
+        ('{"x": 1.5}\n{"X": 2.5}\n', "another case"),
         ('{"x": 1}\n{"x": ', "as jsonl"),
         ('{"x": 1.5}\n{"x": 3}\n{"y": "a"}\n', "row 2"),
         ('{"x": 1.5}\n{"x": 3}\n{"x": "n/a"}\n', "'n/a'"),
@@ -147,17 +171,54 @@ def test_a_column_of_vectors(command):
     assert "row 1" in command.refuses(f"cluster in.jsonl {RUN} --columns vector")
 
 
+@pytest.mark.parametrize("line", ["cluster in.jsonl", "pairs ok.jsonl in.jsonl"])
+def test_a_null_in_a_vector_is_no_zero(command, line):
+    write("ok.jsonl", '{"v": [1, 0]}\n')
+    write("in.jsonl", '{"v": [1, 2]}\n{"v": [1, null]}\n')
+    message = command.refuses(f"{line} --t1 1 --columns v")
+    assert "in.jsonl, row 1 (counting from 0): column 'v' holds a vector with a missing" in message
+
+
+@pytest.mark.parametrize("delimiter", [" ", ",", "\t"])
+@pytest.mark.parametrize("header", ["x,y", "x y", "Some notes\nx, y"])
+def test_what_numpy_saves(command, delimiter, header):
+    np.savetxt(
+        "in.txt", POINTS, delimiter=delimiter, header=header, footer="the very end, at, last"
+    )
+    assert command(f"cluster in.txt {RUN} --columns y,x").members == MEMBERS
+
+
+@pytest.mark.parametrize("megabytes", [20, 33])
+def test_a_line_past_the_limit_is_refused(command, megabytes):
+    write("in.csv", b"x,note\n1.5,a\n2.5," + b"b" * (megabytes * 10**6) + b"\n3.5,c\n")
+    assert "line 3" in (message := command.refuses(f"cluster in.csv {RUN}"))
+    assert "longer than the limit" in message
+
+
+@pytest.mark.parametrize("values", [2 ** np.arange(26), 2 ** np.arange(50), [1, -1] * 6 + [1, 1]])
+def test_a_last_row_that_is_a_sum_by_chance_is_data(command, values):
+    write("in.csv", "\n".join(map(str, ["x", *values])))
+    assert f"{len(values)} rows" in command(f"cluster in.csv {RUN}").summary
+
+
+def test_a_wide_table(command):
+    np.savetxt("in.csv", np.pad(POINTS, [(0, 0), (40_000 // 4, 0)]), "%g", ",")
+    assert command(f"cluster in.csv {RUN}").members == MEMBERS
+
+
 def test_arrays_that_are_not_ours(command):
     np.save("objects.npy", np.array([{}]), allow_pickle=True)
     np.savez("dense.npz", POINTS)
     assert "cannot read objects.npy" in command.refuses("cluster objects.npy")
     assert "save_npz" in command.refuses("cluster dense.npz")
-    assert "needs a table" in command.refuses("cluster dense.npz --columns x")
+    np.save("in.npy", POINTS)
+    assert "needs a table" in command.refuses("cluster in.npy --columns x")
 
 
-@pytest.mark.parametrize(
-    "name", ["a[1].csv", "a*.csv", "a?.csv", "it's.csv", "x=9/a.csv", "~/a.csv", "a\\[1].csv"]
-)
+POSIX_NAMES = ["a*.csv", "a?.csv", "a\\[1].csv"] if os.name == "posix" else []
+
+
+@pytest.mark.parametrize("name", ["a[1].csv", "it's.csv", "x=9/a.csv", "~/a.csv", *POSIX_NAMES])
 def test_a_path_is_only_a_path(command, name):
     write("a1.csv", "x,y\n5,5\n")
     Path(name).parent.mkdir(exist_ok=True)

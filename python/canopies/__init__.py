@@ -3,6 +3,9 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from ._util import launch as _launch  # noqa: F401
+
+# isort: split
 from ._bits import Bits
 from ._core import Canopy, Stream, __version__
 from ._input.encode import encode_table

@@ -3,6 +3,7 @@
 arguments   checks of every argument but the data
 atomic      files that appear whole or not at all
 extras      imports of optional dependencies
+launch      Ctrl-C while the command starts
 progress    the progress bar
 sampling    random rows
 types       type names

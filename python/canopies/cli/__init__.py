@@ -1,4 +1,11 @@
-"""The ``canopies`` command."""
+"""The ``canopies`` command. It calls the library by its public names.
+
+arguments   the commands and their options; `defaults` settles those that depend on each other
+commands/   what each command does
+read/       from FILE to the rows that the library takes
+write/      tables, into files that appear whole
+spelling    columns of any type as text and JSON
+"""
 
 from __future__ import annotations
 
@@ -8,17 +15,32 @@ import sys
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from importlib import import_module
 
+from .._util.arguments import check_n_jobs
 from .._util.extras import needs_extra
 from .arguments import parse
+from .defaults import settle
 from .messages import say
 
 # A shell reports a program that a signal ended as 128 plus the signal's number.
 SIGNALLED, PIPE_CLOSED = 128, 141
+# Not every system has them all.
+STOPS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
+
+
+class _WithoutPandas:
+    """Hides pandas. PyArrow imports it wherever it can, which doubles the time of a small job."""
+
+    def find_spec(self, name: str, *_: object, **__: object) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError("the command does not use pandas", name=name)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command with the arguments `argv`, and return its exit status."""
+    if argv is None:
+        sys.meta_path.insert(0, _WithoutPandas())
     with _recording_signals() as received:
         try:
             _run(argv)
@@ -35,24 +57,30 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _run(argv: Sequence[str] | None) -> None:
     options = parse(argv)
+    settle(options)
     with needs_extra("cli", "the command line"):
-        from .commands import run
+        import pyarrow
+
+        command = import_module(f".commands.{options.command}", __name__)
+    pyarrow.set_cpu_count(check_n_jobs(options.threads))
     with warnings.catch_warnings():
         warnings.simplefilter("default", UserWarning)
         warnings.showwarning = lambda message, *_, **__: say(f"canopies: warning: {message}")
-        run(options)
+        command.run(options)
 
 
 @contextmanager
 def _recording_signals() -> Iterator[list[int]]:
-    """Stop by an exception, which removes unfinished files. DuckDB may turn it into another."""
+    """Stop by an exception, which removes unfinished files. A library may turn it into another."""
     received: list[int] = []
 
     def stop(number: int, _: object) -> None:
         received.append(number)
         raise KeyboardInterrupt
 
-    heeded = [n for n in (signal.SIGINT, signal.SIGTERM) if signal.getsignal(n) != signal.SIG_IGN]
+    heeded = [
+        n for n in signal.Signals if n.name in STOPS and signal.getsignal(n) != signal.SIG_IGN
+    ]
     before = {number: signal.signal(number, stop) for number in heeded}
     try:
         yield received

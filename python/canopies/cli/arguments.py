@@ -3,18 +3,34 @@
 from __future__ import annotations
 
 import argparse
+import os
 import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from .messages import say
+from .messages import listed, say
 
 TEXT_T1, TEXT_T2, CUT = 0.7, 0.4, 0.45
 
-FILE_HELP = "CSV or TSV, Parquet, JSON Lines, .npy or SciPy's .npz, gzipped or not; - is stdin"
+FILE_HELP = (
+    "CSV or TSV, Parquet, JSON Lines, ARFF, FPS, .npy or SciPy's .npz, gzipped or not; "
+    "a folder or a quoted pattern of tables; - is stdin"
+)
+# The values of options that reading and writing look at, in a command that does not have them.
+ABSENT = {
+    **dict.fromkeys(["other", "columns", "text", "metric", "id", "labels", "order_by", "scale"]),
+    **dict.fromkeys(["t1", "t2", "output", "plot", "thousands", "date_format"]),
+    "threads": -1,
+    "bits": False,
+    "inclusive": False,
+    "decimal": ".",
+    "order": "random",
+    "seed": 0,
+}
 EXAMPLES = {
     "cluster": [
         "points.csv --t1 3 --t2 1.5",
+        "customers.parquet --n-canopies 20 --table -o labelled.parquet",
         "places.csv --metric haversine_km --t1 50 --t2 25 --id code -o members.csv",
     ],
     "suggest": ["points.parquet --columns x,y --n-canopies 100"],
@@ -50,10 +66,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
             formatter_class=argparse.RawDescriptionHelpFormatter,
         )
         sub.add_argument("file", metavar="FILE", help=FILE_HELP)
-        # Each command has only some of these.
-        sub.set_defaults(
-            **dict.fromkeys(["other", "columns", "metric", "id", "labels", "output", "plot"])
-        )
+        sub.set_defaults(**ABSENT)
         _add_run(sub, only_text=name == "dedupe")
         _add_reading(sub, numbers=name != "dedupe")
         return sub
@@ -67,6 +80,12 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     sub = command("cluster", "stream the canopies, one line of JSON each")
     sub.add_argument("--id", metavar="COLUMN", help=id_help)
     add_output(sub, ".csv, .tsv or .parquet (a line a membership), .jsonl, or .canopies")
+    sub.add_argument(
+        "--table",
+        action="store_true",
+        help="write the table back instead, with the columns canopy (the nearest) and is_center",
+    )
+    sub.add_argument("--n-canopies", type=int, metavar="K", help="aim t2 at this many canopies")
     sub.add_argument("--plot", metavar="PNG", help="draw the canopies (.png, .svg or .pdf)")
 
     sub = command("suggest", "choose thresholds, and show what others near them give")
@@ -93,7 +112,11 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
         help=f"the largest mean distance to merge (default: {CUT})",
     )
     add_output(sub, tables)
-    return parser.parse_args(argv)
+    options, surplus = parser.parse_known_args(argv)
+    if surplus:
+        hint = "; to read several files, put a pattern in quotes" * os.path.isfile(surplus[0])
+        parser.error(f"unrecognized arguments: {listed(surplus)}{hint}")
+    return options
 
 
 def _examples(*commands: str) -> str:
@@ -118,22 +141,45 @@ def _add_run(parser: Parser, only_text: bool) -> None:
         add(
             "--metric",
             help="euclidean (default), manhattan, chebyshev, cosine, haversine_km, jaccard, "
-            "hamming or levenshtein",
+            "hamming or levenshtein; bits default to jaccard",
         )
-    add("--order", choices=["random", "input"], default="random", help="how centers are drawn")
+        add(
+            "--scale",
+            choices=["range", "standard", "robust", "none"],
+            help="scale the columns, fill gaps, and use dates and categories too (default: range "
+            "if no threshold is given and the columns have gaps or different units, else none)",
+        )
+        add("--bits", action="store_true", help="read an array of integers as packed bits")
+        add("--inclusive", action="store_true", help="count a row at exactly t1 or t2 as within it")
+        add("--threads", type=int, metavar="N", help="default: one for each core")
+    orders = parser.add_mutually_exclusive_group().add_argument
+    orders("--order", choices=["random", "input"], help="how centers are drawn (default: random)")
+    if not only_text:
+        orders("--order-by", metavar="COLUMN", help="draw centers from the largest value down")
     add("--seed", type=int, default=0, help="fixes the random order (default: 0)")
 
 
 def _add_reading(parser: Parser, numbers: bool) -> None:
     add = parser.add_argument_group("reading text files").add_argument
     add("--encoding", help="such as cp1252 or utf-16 (default: UTF-8)")
-    add("--delimiter", type=_character, metavar="CHAR", help="default: , ; | or tab, as found")
+    add(
+        "--delimiter",
+        type=_delimiter,
+        metavar="CHAR",
+        help="or 'tab', or 'spaces' for aligned columns (default: as found)",
+    )
+    add("--comment", type=_character, metavar="CHAR", help="skip every line that starts with this")
     add("--header", action=argparse.BooleanOptionalAction, help="whether a row names the columns")
     add("--skip", type=_count, metavar="N", help="the number of lines above the table")
     add("--no-quotes", action="store_true", help='read " as an ordinary character')
     if numbers:
         add("--decimal", choices=[".", ","], default=".", metavar="CHAR", help="',' reads 1,5")
         add("--thousands", type=_character, metavar="CHAR", help="',' reads 1,200 as 1200")
+        add("--date-format", metavar="FORMAT", help="as for strptime, such as %%d/%%m/%%Y")
+
+
+def _delimiter(text: str) -> str:
+    return text if text == "spaces" else _character(text)
 
 
 def _character(text: str) -> str:

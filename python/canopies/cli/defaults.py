@@ -1,8 +1,12 @@
 """Options that depend on each other."""
 
+import sys
 from argparse import Namespace
 
 from .._util.arguments import (
+    MOST_THREADS,
+    Metric,
+    check_integer,
     check_metric,
     check_number,
     check_seed,
@@ -12,24 +16,39 @@ from .._util.arguments import (
 from .._util.extras import needs_extra
 from .arguments import TEXT_T1, TEXT_T2
 
+TEXT_METRIC = "cosine"
+
 
 def settle(options: Namespace) -> None:
     """Fill in the defaults that depend on other options, and refuse what needs no file to tell."""
-    default = "euclidean" if options.text is None else "cosine"
-    metric = check_metric(options.metric or default, "--metric")
-    options.metric = metric.name
+    if options.text is not None:
+        options.metric = options.metric or TEXT_METRIC
+    # Without --metric, the file decides. The library checks the thresholds again then.
+    metric = check_metric(options.metric or "euclidean", "--metric")
+    options.metric = options.metric and metric.name
     check_seed(options.seed)
+    if options.threads != -1:
+        check_integer(options.threads, "--threads", 1, MOST_THREADS)
     if options.other is not None and options.t2 is None:
         options.t2 = 0.0
     if options.text is not None:
-        _settle_text(options)
-    elif metric.name == "levenshtein" and options.columns is None:
-        raise ValueError("--metric levenshtein needs the text to compare: --columns NAME")
+        _settle_text(options, metric)
+    elif "strings" in metric.kinds and options.columns is None:
+        raise ValueError(f"--metric {metric.name} needs the text to compare: --columns NAME")
+    is_text = options.text is not None or "strings" in metric.kinds
+    if options.scale not in (None, "none") and (is_text or metric.takes_latitude_longitude):
+        raise ValueError("--scale is for columns of any units, not for text or coordinates")
+    if options.decimal == options.thousands:
+        raise ValueError(f"--decimal and --thousands are both {options.decimal!r}")
     for name in ("t1", "t2"):
         if getattr(options, name) is not None:
             check_threshold(getattr(options, name), name, metric)
     if options.t1 is not None and options.t2 is not None:
         check_thresholds(options.t1, options.t2, metric)
+    if options.t2 is not None and getattr(options, "n_canopies", None) is not None:
+        raise ValueError("--n-canopies chooses t2, so give it or --t2, not both")
+    if "-" in (options.file, options.other) and sys.stdin is None:
+        raise ValueError("standard input is closed")
     if options.other is not None and options.t1 is None:
         raise ValueError("linking two tables needs --t1, the distance within which rows match")
     if (
@@ -45,10 +64,10 @@ def settle(options: Namespace) -> None:
             import matplotlib.figure  # noqa: F401
 
 
-def _settle_text(options: Namespace) -> None:
+def _settle_text(options: Namespace, metric: Metric) -> None:
     if options.columns is not None:
         raise ValueError("give --text for text or --columns for numbers, not both")
-    if options.metric != "cosine":
+    if not metric.direction_only:
         raise ValueError(
             f"--text means trigrams under cosine; for {options.metric}, name the --columns instead"
         )

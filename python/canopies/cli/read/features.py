@@ -1,0 +1,195 @@
+"""Which of a table's columns are the features, and whether they are scaled."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+from collections.abc import Collection
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ..._input.dense import stack_columns
+from ..._input.encode import MOST_CATEGORIES
+from ..._util.arguments import check_metric
+from ..._util.types import Array
+from ..messages import listed
+from ..spelling import is_number
+from . import roles
+from .dates import read_dates
+from .numbers import WRITTEN, Column, is_vector, read_columns, read_vectors, refuse_totals
+from .table import Table
+
+SAMPLE_ROWS = 1000
+# A column that spreads so many times as wide as a quarter of the others is in another unit.
+OTHER_UNIT = 10
+# So many different words among whole numbers make them codes, such as tickets or house numbers.
+LEAST_CODES = 10
+HINT = ", or name the columns to use with --columns"
+
+
+class Features(NamedTuple):
+    #: An array, or with `scale` the table that is still to be encoded.
+    data: Any
+    used: list[int]
+    #: The reason for each column that was considered and left out.
+    left_out: dict[int, str]
+    scale: str | None = None
+    #: Why the columns are scaled, if that was not asked for.
+    reason: str | None = None
+
+
+def read_features(
+    table: Table, asked: list[int], reserved: Collection[int], options: Namespace, may_scale: bool
+) -> Features:
+    """The columns `asked` for, or else the suitable ones that are not `reserved`."""
+    metric = check_metric(options.metric or "euclidean")
+    if metric.takes_latitude_longitude:
+        asked = roles.coordinates(table, asked)
+    if len(asked) == 1 and is_vector(table, asked[0]):
+        return Features(read_vectors(table, asked[0]), asked, {})
+    left_out, numeric, others = _sort_out(table, asked, reserved, options)
+    scale, reason = None if options.scale == "none" else options.scale, None
+    if may_scale and options.scale is None and metric.norm is not None:
+        if options.metric is None and not asked:
+            _refuse_coordinates_among_others(table, [column.at for column in numeric])
+        reason = _reason_to_scale(numeric, others if asked or not numeric else [])
+        scale = reason and "range"
+    hint = "" if asked else HINT
+    if scale:
+        columns = {column.at: column.checked(hint, scaled=True) for column in numeric}
+        for column in others:
+            cells = _dates_or_categories(column, options, bool(asked and options.scale))
+            (left_out if isinstance(cells, str) else columns)[column.at] = cells
+    else:
+        left_out |= {column.at: "not numbers" for column in others if not asked}
+        numeric += others if asked else []
+        columns = {column.at: column.checked(hint) for column in numeric}
+    used = [at for at in asked or sorted(columns) if at in columns]
+    if not used:
+        raise _nothing_to_use(table, left_out)
+    measured = [column.at for column in numeric] if scale else used
+    data = stack_columns([columns[at] for at in measured], table.n_rows, np.float64)
+    refuse_totals(table, data)
+    if not scale:
+        return Features(data, used, left_out)
+    frame = pa.table([columns[at] for at in used], [f"{table.labels[at]} ({at})" for at in used])
+    return Features(frame, used, left_out, scale, reason)
+
+
+def read_ranking(table: Table, at: int, options: Namespace) -> Array:
+    """The rows from the largest number or latest date down, ties in order, and then the gaps."""
+    (column,) = read_columns(table, [at], options)
+    keys = None if column.n_numbers else read_dates(column, options.date_format)
+    if keys is None:
+        values = column.checked("", scaled=True)
+        keys = column.cells if is_number(column.cells.type) else pa.array(values)
+        if column.is_large and column.is_whole and not is_number(column.cells.type):
+            keys = column.texts.cast(pa.decimal256(76))
+    return np.asarray(pc.array_sort_indices(keys, order="descending"), np.int64)
+
+
+def _sort_out(
+    table: Table, asked: list[int], reserved: Collection[int], options: Namespace
+) -> tuple[dict[int, str], list[Column], list[Column]]:
+    """The columns that are of no use, with the reasons; those of numbers; and the others."""
+    left_out: dict[int, str] = {}
+    candidates = []
+    for at in asked or [at for at in range(len(table.names)) if at not in reserved]:
+        kind = table.schema[at].type
+        if asked and is_vector(table, at):
+            raise ValueError(
+                f"column {table.labels[at]!r} holds vectors, so it must be named alone"
+            )
+        if not asked and (kind.num_fields or "binary" in str(kind) or is_vector(table, at)):
+            left_out[at] = (
+                "lists, which --columns can name" if is_vector(table, at) else "not numbers"
+            )
+        else:
+            candidates.append(at)
+    columns = read_columns(table, candidates, options)
+    numeric, others = [], []
+    n_numeric = sum(1 for column in columns if 2 * column.n_numbers >= table.n_rows)
+    for column in columns:
+        if not asked and roles.is_id(column, n_numeric - 1) and _holds_numbers(column):
+            left_out[column.at] = "an id"
+        elif not asked and column.n_numbers < table.n_rows and 2 * column.gaps.sum() > table.n_rows:
+            left_out[column.at] = "mostly empty"
+        elif _holds_numbers(column) and not _is_declared_category(column, bool(asked), options):
+            numeric.append(column)
+        elif not asked and roles.is_named_id(column):
+            left_out[column.at] = "an id"
+        else:
+            others.append(column)
+    return left_out, numeric, others
+
+
+def _holds_numbers(column: Column) -> bool:
+    """Whether it is meant to. Any other cell is then refused, with a remedy."""
+    if column.n_numbers == len(column.values):
+        return True
+    words = column.texts.filter(np.isnan(column.values) & ~column.gaps)
+    sample = words[:SAMPLE_ROWS].to_pylist()
+    written = sum(1 for cell in sample if WRITTEN.fullmatch(cell))
+    is_common = 10 * len(words) >= column.n_numbers
+    if column.is_whole and is_common and len(set(sample)) - written >= LEAST_CODES:
+        return False
+    n_numbers = column.n_numbers + len(words) * written / max(1, len(sample))
+    return bool(2 * n_numbers >= column.n_numbers + len(words))
+
+
+def _is_declared_category(column: Column, is_asked: bool, options: Namespace) -> bool:
+    """Flags and nominal values may pass for numbers, but only where they are asked for as such."""
+    kind = column.cells.type
+    is_category = pa.types.is_dictionary(kind) or pa.types.is_boolean(kind)
+    return is_category and (not is_asked or options.scale not in (None, "none"))
+
+
+def _reason_to_scale(numeric: list[Column], others: list[Column]) -> str | None:
+    if others:
+        return "they are not all numbers"
+    if any(column.n_numbers < len(column.values) and column.gaps.any() for column in numeric):
+        return "they have gaps"
+    if len(numeric) < 2 or not len(numeric[0].values):
+        return None
+    step = max(1, len(numeric[0].values) // SAMPLE_ROWS)
+    sample = np.sort([column.values[::step] for column in numeric])
+    # The middle nine tenths of a column, so that an outlier does not pass for a unit.
+    tail = sample.shape[1] // 20
+    spreads = sample[:, -1 - tail] / 2 - sample[:, tail] / 2
+    spreads = np.sort(spreads[spreads > 0])
+    if len(spreads) and spreads[-1] / OTHER_UNIT >= spreads[(len(spreads) - 1) // 4]:
+        return "their units differ"
+    return None
+
+
+def _dates_or_categories(column: Column, options: Namespace, is_asked: bool) -> Any:
+    """The cells to encode, or the reason to leave them out."""
+    if (times := read_dates(column, options.date_format)) is not None:
+        return times
+    count = pc.count_distinct(column.texts).as_py()
+    if count > MOST_CATEGORIES:
+        return f"over {MOST_CATEGORIES} categories"
+    if not is_asked and count == len(column.texts) - column.texts.null_count:
+        return "no value repeats"
+    return column.texts
+
+
+def _refuse_coordinates_among_others(table: Table, columns: list[int]) -> None:
+    latitudes = roles.named(table, columns, roles.LATITUDE)
+    longitudes = latitudes and roles.named(table, columns, roles.LONGITUDE)
+    if len(columns) > 2 and len(latitudes) == len(longitudes) == 1 and latitudes != longitudes:
+        raise ValueError(
+            f"{table.name} has a latitude and a longitude among its numbers, "
+            f"{listed([table.labels[at] for at in columns])}; give --metric haversine_km to "
+            "cluster places, or name the columns to use with --columns"
+        )
+
+
+def _nothing_to_use(table: Table, left_out: dict[int, str]) -> ValueError:
+    reasons = [f"{table.labels[at]} ({reason})" for at, reason in sorted(left_out.items())]
+    return ValueError(
+        f"{table.name} has no numeric column to use: {listed(reasons) or 'none is left'}; name "
+        "some with --columns or --text, or see --scale, --skip and --delimiter spaces"
+    )

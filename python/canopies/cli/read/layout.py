@@ -1,0 +1,227 @@
+"""Where the table lies in a delimited file, judged from its first lines.
+
+Libraries guess this too, but may take any number of rows for a title, and drop them unseen.
+"""
+
+from __future__ import annotations
+
+import re
+from argparse import Namespace
+from collections import Counter
+from itertools import islice, takewhile
+from typing import NamedTuple
+
+from ..messages import quoted
+from .dialect import Dialect, Record, Row, line_start
+from .source import Bytes, Source
+from .table import GAPS, fold_name
+
+HEAD_BYTES = 1 << 18
+HEAD_ROWS = 500
+MOST_TITLES = 10
+# Commas come last, since they also turn up inside the cells of the other kinds of file.
+DELIMITERS = "\t;|,"
+COMMENT = "#"
+NUMBER = re.compile(r"\s*[-+]?[.,]?\d[\d.,]*([eE][-+]?\d+)?\s*")
+BARE_NUMBER = re.compile(r"[-+]?\d*[.,]?\d+\.?([eE][-+]?\d+)?")
+YEARS = range(1800, 2200)
+
+
+class Layout(NamedTuple):
+    dialect: Dialect
+    width: int
+    header: Row | None
+    #: The titles and comments above the table.
+    above: list[str]
+    #: The first line whose quotes must be sound, and the first line of data, counting from 0.
+    strict_line: int
+    data_line: int
+
+
+def find_layout(source: Source, options: Namespace) -> Layout:
+    skip, mark = options.skip or 0, options.comment or COMMENT
+    lines = _head(source.data, skip)
+    notes = list(takewhile(lambda line: line.startswith(mark.encode()) or line.isspace(), lines))
+    if len(notes) == len(lines) and not options.comment:
+        notes = []  # Every row may start so, as colors and hashtags do.
+    unmarked = [line for line in lines if not line.startswith(mark.encode())]
+    dialect = _find_dialect(
+        b"".join(unmarked if any(map(bytes.strip, unmarked)) else lines), options
+    )
+
+    def read(first: int) -> list[Record]:
+        records = dialect.records(dialect.tidy(b"".join(lines[first:]), options.comment))
+        return list(islice((record for record in records if filled(record.cells)), HEAD_ROWS))
+
+    records, names = read(len(notes)), options.text or options.columns
+    if not records:
+        raise ValueError(f"{source.name} is empty" + (f" after --skip {skip}" if skip else ""))
+    if notes and not options.comment:
+        del notes[_count_comments(notes, dialect, [record.cells for record in records], names) :]
+        records = read(len(notes))
+    rows = [record.cells for record in records]
+    above = [note.decode().strip() for note in notes if note.strip()]
+    titles, named = 0, options.header
+    if options.skip is None and named is not False:
+        titles = _count_titles(rows)
+        if (found := _find_names(rows, names, titles)) is not None:
+            titles, named = found, True
+    first, top = records[titles], skip + len(notes)
+    if named is None:
+        named = _is_header(source.name, first.cells, rows[titles + 1 :])
+    header = first.cells if named else None
+    if above and not named and options.header is None:
+        header = _names_in_comment(above[-1], dialect, len(first.cells))
+        above = above[:-1] if header else above
+    above += [" ".join(row).strip() for row in rows[:titles]]
+    # A title may have any quotes in it, unless they make it take in the lines below.
+    strict = next((title for title in records[:titles] if title.end > title.start + 1), first)
+    data_line = top + (first.end if named else first.start)
+    return Layout(dialect, len(first.cells), header, above, top + strict.start, data_line)
+
+
+def filled(row: Row) -> int:
+    return sum(1 for cell in row if cell.strip())
+
+
+def _head(text: Bytes, skip: int) -> list[bytes]:
+    """The first lines. Wide rows are long, and it takes a few to tell a title from a table."""
+    start = line_start(text, skip)
+    lines, size, unmarked = [], 0, 0
+    for match in re.compile(rb"[^\r\n]*+(?:\r\n?|\n)|[^\r\n]++").finditer(text, start):
+        lines.append(match[0])
+        size += len(match[0])
+        unmarked += not (match[0].startswith(COMMENT.encode()) or match[0].isspace())
+        if size > HEAD_BYTES and (unmarked >= 5 or size > 64 * HEAD_BYTES):
+            break
+    return lines
+
+
+def _find_dialect(head: bytes, options: Namespace) -> Dialect:
+    quotes = not options.no_quotes
+    aligned = Dialect(" ", quotes, aligned=True)
+    if options.delimiter:
+        return aligned if options.delimiter == "spaces" else Dialect(options.delimiter, quotes)
+
+    def rows(dialect: Dialect) -> list[Row]:
+        return [record.cells for record in islice(dialect.records(dialect.tidy(head)), HEAD_ROWS)]
+
+    dialects = [Dialect(delimiter, quotes) for delimiter in DELIMITERS]
+    scores = {dialect: _regularity(rows(dialect)) for dialect in dialects}
+    best = max(dialects, key=scores.__getitem__) if any(scores.values()) else dialects[-1]
+    # Spaces are in all text and in 1 234 567, so only rows of plain numbers vouch for them.
+    if best.delimiter != "," or options.text or options.thousands or b" " not in head:
+        return best
+    words = rows(aligned)
+    cells = [cell for row in words[1:] or words for cell in row[:HEAD_ROWS]]
+    is_numbers = 2 * sum(1 for cell in cells if BARE_NUMBER.fullmatch(cell)) > len(cells)
+    is_grouped = not re.search(rb"\d (?!\d{3}\b)", head) and re.search(rb"(?<![\d.])\d{1,3} ", head)
+    if not is_numbers or is_grouped or _regularity(words) <= scores[best] / 2:
+        return best
+    return aligned if aligned.tidy(head) != head else Dialect(" ", quotes)
+
+
+def _count_comments(
+    notes: list[bytes], dialect: Dialect, rows: list[Row], names: str | None
+) -> int:
+    """How many of the leading lines that start with # are comments. Others are rows like `rows`."""
+    numeric = _numeric_columns(rows[0], rows[1:])
+    has_header = numeric and not any(map(NUMBER.fullmatch, rows[0]))
+    if has_header or 0 in numeric or _find_names(rows, names, 0) is not None:
+        return len(notes)
+    width, _ = _usual_width(rows)
+    count = len(notes)
+    while count and len(next(dialect.records(notes[count - 1])).cells) in (0, width):
+        count -= 1
+    return count
+
+
+def _names_in_comment(comment: str, dialect: Dialect, width: int) -> Row | None:
+    """The header that `numpy.savetxt` writes, whose delimiter need not be that of the rows."""
+    cells = next(dialect.records(dialect.tidy(comment.encode()))).cells
+    if dialect.delimiter == " " or len(cells) != width:
+        cells = re.split(r"[,;\s]+", comment[1:].strip())
+    is_row = all(NUMBER.fullmatch(cell.removeprefix(comment[0])) for cell in cells)
+    return cells if len(cells) == width and not is_row else None
+
+
+def _usual_width(rows: list[Row]) -> tuple[int, float]:
+    """The commonest number of cells, and the share of rows that have it."""
+    widths = Counter(len(row) for row in rows if any(map(str.strip, row)))
+    width = max(widths, key=lambda width: (widths[width], width), default=1)
+    return width, widths[width] / max(widths.total(), 1)
+
+
+def _regularity(rows: list[Row]) -> float:
+    width, share = _usual_width(rows)
+    return share if width > 1 else 0
+
+
+def _count_titles(rows: list[Row]) -> int:
+    """The rows that are much shorter than the table, if a header follows them."""
+    width, _ = _usual_width(rows)
+    used = max(map(filled, rows))
+    for count, row in enumerate(rows):
+        # A spreadsheet pads titles with empty cells. Headers lack a name only at the front.
+        padded = filled(row) <= (used + 1) // 2 < used and not row[-1].strip()
+        if len(row) == width and not padded:
+            names = not any(map(NUMBER.fullmatch, row)) or _counts_up(row)
+            # A title fills at most a label and a value; a fuller row is the header.
+            is_title = all(filled(above) <= max(2, used // 2) for above in rows[:count])
+            return count if names and is_title else 0
+    return 0
+
+
+def _find_names(rows: list[Row], names: str | None, guess: int) -> int | None:
+    """The row that has the columns asked for. Only this tells a title in a narrow table of text."""
+    if not names or NUMBER.fullmatch(names):
+        return None
+    wanted = set(map(fold_name, names.split(",")))
+    places = (guess, *range(min(len(rows), MOST_TITLES)))
+    return next((at for at in places if wanted <= set(map(fold_name, rows[at]))), None)
+
+
+def _numeric_columns(first: Row, body: list[Row]) -> list[int]:
+    """The columns that hold mostly numbers below `first`; or in it, if nothing is below."""
+    body = [row for row in body[:20] if len(row) == len(first)] or [first]
+    return [
+        at
+        for at, below in enumerate(map(list, zip(*body, strict=True)))
+        if 2 * sum(1 for cell in below if NUMBER.fullmatch(cell)) >= filled(below) > 0
+    ]
+
+
+def _is_header(name: str, first: Row, body: list[Row]) -> bool:
+    if not any(map(NUMBER.fullmatch, first)):
+        return True
+    over_numbers = [first[at] for at in _numeric_columns(first, body)]
+    numbers = sum(1 for cell in over_numbers if NUMBER.fullmatch(cell))
+    if not numbers:
+        return True
+    words = [cell for cell in over_numbers if cell.strip().lower() not in GAPS]
+    is_mixed, counts_up = numbers < len(words), _counts_up(first)
+    if counts_up:
+        # Such a row is likely data only above more of its kind: whole numbers, or years.
+        kind = r"[-+]?\d+" if "0" in first else r"\d{4}"
+        below = (
+            cell.strip() for row in body[:20] or [first] for cell in row if NUMBER.fullmatch(cell)
+        )
+        is_alike = all(re.fullmatch(kind, cell) for cell in below)
+        has_words = not all(map(NUMBER.fullmatch, first))
+        if is_mixed or not first[0] or ((has_words or len(first) > 3) and not is_alike):
+            return True
+        if is_alike and len(first) == 2:
+            return False
+    if is_mixed or counts_up:
+        raise ValueError(
+            f"the first row of {name}, {quoted(','.join(first))}, could be names or data; "
+            "say which with --header or --no-header"
+        )
+    return False
+
+
+def _counts_up(row: Row) -> bool:
+    """Whether its numbers are 0, 1, 2... or successive years, as the names of columns often are."""
+    numbers = [cell.strip() for cell in row if NUMBER.fullmatch(cell)]
+    starts = [0, *(year for year in YEARS if numbers[:1] == [str(year)])]
+    return len(numbers) > 1 and numbers == [str(starts[-1] + at) for at in range(len(numbers))]

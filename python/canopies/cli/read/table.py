@@ -1,0 +1,190 @@
+"""Named columns, from one file or from several."""
+
+from __future__ import annotations
+
+import unicodedata
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from itertools import accumulate
+from typing import NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ..messages import listed, quoted
+from ..spelling import as_text, joined
+
+MOST_COLUMNS = 20_000
+#: How a missing cell is written, in lower case.
+GAPS = ("", "na", "n/a", "nan", "null")
+
+
+class Style(NamedTuple):
+    """How delimited text was written, or is to be."""
+
+    delimiter: str = ","
+    quotes: bool = True
+    header: bool = True
+    encoding: str = "utf-8"
+
+
+class Cells(NamedTuple):
+    """A column to look rows up in when they are written."""
+
+    values: pa.Array
+    #: Whether they came from delimited text, and so go back into it unchanged.
+    are_verbatim: bool
+
+
+class Table:
+    """Columns count by position, since their names may be empty or repeated."""
+
+    def __init__(self, name: str, cells: pa.Table) -> None:
+        self.name, self._cells = name, cells
+        self.schema: pa.Schema = cells.schema
+        self.names: list[str] = cells.schema.names
+        self.n_rows: int = cells.num_rows
+        self.has_names = True
+        #: Set for delimited text.
+        self.style: Style | None = None
+        #: What the summary says about how the file was read.
+        self.remarks: list[str] = []
+
+    def select(self, columns: Sequence[int]) -> pa.Table:
+        """Those columns, with the file's types and metadata."""
+        return self._cells.select(columns)
+
+    def whole(self) -> pa.Table:
+        return self.select(range(len(self.names)))
+
+    def column(self, at: int) -> pa.ChunkedArray:
+        return self.select([at]).column(0)
+
+    def cells(self, at: int) -> Cells:
+        return Cells(self.column(at).combine_chunks(), self.style is not None)
+
+    def row(self, row: int, columns: Sequence[int]) -> list[str]:
+        return [as_text(cell)[0].as_py() or "" for cell in self.select(columns).slice(row, 1)]
+
+    def texts(self, columns: Sequence[int]) -> list[str]:
+        """Each row's cells in `columns`, with spaces between them."""
+        cells = [pc.fill_null(as_text(column), "") for column in self.select(columns)]
+        return list(joined(*cells, separator=" ").to_numpy(zero_copy_only=False))
+
+    def place(self, row: int) -> str:
+        return f"{self.name}, row {row} (counting from 0)"
+
+    def refusal(self, row: int, at: int, fault: str) -> ValueError:
+        return ValueError(f"{self.place(row)}: column {self.labels[at]!r} {fault}")
+
+    @cached_property
+    def labels(self) -> list[str]:
+        """What options and messages call the columns."""
+        return [name.strip() or f"column{at + 1}" for at, name in enumerate(self.names)]
+
+    @cached_property
+    def _positions(self) -> list[dict[str, list[int]]]:
+        """The columns of each label, as it is and folded."""
+        exact: dict[str, list[int]] = {}
+        folded: dict[str, list[int]] = {}
+        for at, label in enumerate(self.labels):
+            exact.setdefault(label, []).append(at)
+            folded.setdefault(fold_name(label), []).append(at)
+        return [exact, folded]
+
+    def find(self, name: str) -> int:
+        """The column of that name; failing that, of that name in another case."""
+        exact, folded = self._positions
+        found = exact.get(name.strip()) or folded.get(fold_name(name))
+        if not found:
+            raise ValueError(
+                f"{self.name} has no column {quoted(name)}; it has {listed(self.labels)}"
+                + "".join(f" ({remark})" for remark in self.remarks)
+            )
+        if len(found) > 1:
+            raise ValueError(f"{self.name} has {len(found)} columns named {name!r}")
+        return found[0]
+
+    def find_all(self, names: str) -> list[int]:
+        """The columns in a list with commas, unless it is itself a name."""
+        whole = fold_name(names) in map(fold_name, self.names)
+        columns = [self.find(name) for name in ([names] if whole else names.split(","))]
+        if len(set(columns)) < len(columns):
+            raise ValueError(f"{quoted(names)} names a column twice")
+        return columns
+
+
+class Shards(Table):
+    """Tables with the same columns, in any order, one after the other."""
+
+    def __init__(self, name: str, shards: list[Table]) -> None:
+        first = shards[0]
+        super().__init__(name, first.schema.empty_table())
+        self._shards, self._orders = shards, [_order(shard, first) for shard in shards]
+        *self._starts, self.n_rows = accumulate((shard.n_rows for shard in shards), initial=0)
+        self.has_names = first.has_names
+        self.style = first.style if all(shard.style for shard in shards) else None
+        if self.style and len({shard.style for shard in shards}) > 1:
+            self.style = Style(header=first.has_names)
+        remarks = dict.fromkeys(remark for shard in shards for remark in shard.remarks)
+        self.remarks = [f"{len(shards):,} files", *list(remarks)[:3]]
+        with reading(name, "one table"):
+            self.schema = pa.schema(map(self._field, range(len(self.names))), self.schema.metadata)
+
+    def _field(self, at: int) -> pa.Field:
+        """A column with a type that holds every shard's cells."""
+        pairs = zip(self._shards, self._orders, strict=True)
+        fields = {shard.schema[order[at]].with_name(self.names[at]) for shard, order in pairs}
+        schemas = [pa.schema([field]) for field in (self.schema[at], *fields)]
+        return pa.unify_schemas(schemas, promote_options="permissive")[0]
+
+    def select(self, columns: Sequence[int]) -> pa.Table:
+        schema = pa.schema([self.schema[at] for at in columns], self.schema.metadata)
+        pairs = zip(self._shards, self._orders, strict=True)
+        parts = [shard.select([order[at] for at in columns]) for shard, order in pairs]
+        with reading(self.name, "one table"):
+            return pa.concat_tables(
+                part.rename_columns(schema.names).cast(schema) for part in parts
+            )
+
+    def place(self, row: int) -> str:
+        at = bisect_right(self._starts, row) - 1
+        return self._shards[at].place(row - self._starts[at])
+
+
+def _order(shard: Table, first: Table) -> Sequence[int]:
+    """Where `shard` has each of the first shard's columns."""
+    if shard.names == first.names:
+        return range(len(first.names))
+    if sorted(map(fold_name, shard.labels)) != sorted(map(fold_name, first.labels)):
+        raise ValueError(
+            f"{shard.name} has the columns {listed(shard.labels)}, but {first.name} has "
+            f"{listed(first.labels)}; a pattern such as 'folder/*.csv' picks some of the files"
+        )
+    return list(map(shard.find, first.labels))
+
+
+@contextmanager
+def reading(name: str, kind: str, *more: type[Exception]) -> Iterator[None]:
+    """Put the file's name into a library's error."""
+    errors: tuple[type[Exception], ...] = (ValueError, TypeError, OSError, NotImplementedError)
+    try:
+        yield
+    except errors + more as error:
+        raise ValueError(f"cannot read {name} as {kind}: {error}") from None
+
+
+def check_width(name: str, width: int) -> None:
+    if width > MOST_COLUMNS:
+        raise ValueError(
+            f"{name} has {width:,} columns; the limit is {MOST_COLUMNS:,}, "
+            "but a .npy or .npz file has none"
+        )
+
+
+def fold_name(name: str) -> str:
+    """A name in any case, and with or without the mark of a header that is a comment."""
+    folded = unicodedata.normalize("NFKC", name).casefold().strip()
+    return folded.removeprefix("#").strip() or folded

@@ -1,0 +1,95 @@
+"""The two kinds of table that commands write: new lines, and the input with new columns."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import chain, count
+
+import pyarrow as pa
+
+from ..._util.types import Array, Indices
+from ..read import Cells, Table
+from ..read.json_lines import JsonTable
+from ..read.table import fold_name
+from ..spelling import as_json, is_list, or_null
+from .formats import write_tables
+from .output import Output
+
+
+def write_lines(
+    output: Output, columns: Mapping[str, Cells | None], batches: Iterable[Sequence[Array]]
+) -> None:
+    """Write one or more batches, each with an array for each of `columns`.
+
+    A column that has cells, such as the ids, is given as row numbers, or as Arrow lists of them.
+    """
+
+    def look_up(values: Array, cells: Cells | None) -> pa.Array:
+        array = pa.array(values)
+        if cells is not None and is_list(array.type):
+            return type(array).from_arrays(array.offsets, cells.values.take(array.values))
+        return array if cells is None else cells.values.take(array)
+
+    names, lookups = list(columns), list(columns.values())
+    tables = (pa.table(list(map(look_up, batch, lookups)), names) for batch in batches)
+    verbatim = [at for at, cells in enumerate(lookups) if cells and cells.are_verbatim]
+    write_tables(output, tables, verbatim=verbatim)
+
+
+def write_back(
+    output: Output, table: Table | None, added: Mapping[str, Array], rows: Indices | None = None
+) -> list[str]:
+    """Write `table`, or its `rows`, as it came, and then the columns `added`.
+
+    Those have a value for each row of the table. Their names are returned: one that is taken gets
+    a number. An array file has no table, and so gives only the added columns.
+    """
+    own = [] if table is None else table.names
+    names = _unused_names(added, own)
+    new = [pa.array(values if rows is None else values[rows]) for values in added.values()]
+    if table is None:
+        write_tables(output, [pa.table(new, names)])
+    elif isinstance(table, JsonTable) and output.ending == ".jsonl":
+        _extend_objects(output, table, dict(zip(names, new, strict=True)), rows)
+    else:
+        is_delimited = output.ending in (".csv", ".tsv")
+        cells = table.as_texts() if isinstance(table, JsonTable) and is_delimited else table.whole()
+        if table.style and not is_delimited:
+            labels = [name or label for name, label in zip(own, table.labels, strict=True)]
+            cells = cells.rename_columns(_unused_names(labels, names, fold=str))
+        cells = cells if rows is None else cells.take(rows)
+        for name, column in zip(names, new, strict=True):
+            cells = cells.append_column(name, column)
+        write_tables(output, [cells], table.style)
+    return names
+
+
+def _unused_names(
+    wanted: Iterable[str], taken: Iterable[str], fold: Callable[[str], str] = fold_name
+) -> list[str]:
+    names, seen = [], set(map(fold, taken))
+    for name in wanted:
+        candidates = chain([name], (f"{name}_{number}" for number in count(2)))
+        names.append(next(candidate for candidate in candidates if fold(candidate) not in seen))
+        seen.add(fold(names[-1]))
+    return names
+
+
+def _extend_objects(
+    output: Output, table: JsonTable, added: dict[str, pa.Array], rows: Indices | None
+) -> None:
+    """Add keys to the text of each JSON object, so that nothing else in it changes."""
+    texts = [text for _, text in table.records()]
+    keys = [json.dumps(name) for name in added]
+    columns = [or_null(as_json(column)).to_pylist() for column in added.values()]
+    chosen = texts if rows is None else [texts[row] for row in rows]
+    with output.open() as file:
+        for text, *values in zip(chosen, *columns, strict=True):
+            inside = "" if text == "null" else re.sub(r"[\r\n]\s*", "", text)[1:-1].rstrip()
+            members = [
+                inside,
+                *(f"{key}: {value}" for key, value in zip(keys, values, strict=True)),
+            ]
+            file.write(f"{{{', '.join(filter(None, members))}}}\n".encode())
