@@ -138,7 +138,7 @@ def test_parquet_keeps_its_schema_and_metadata(command):
         **{"a": {"b": "\\xff"}, "key": str(uuid.UUID(int=1)), "map": [{"key": "k", "value": 1}]},
         **{"none": None, "n": 1, "canopy": 0, "is_center": True},
     }
-    assert "used wide, took, at, n;" in command("cluster in.parquet").summary
+    assert "used Name, wide, took, at, n;" in command("cluster in.parquet").summary
 
 
 def test_a_pandas_index_is_still_the_index(command):
