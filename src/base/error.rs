@@ -2,6 +2,9 @@
 
 use std::panic::{self, AssertUnwindSafe};
 
+#[cfg(panic = "abort")]
+compile_error!("errors and interrupts unwind, so with panic=abort they would end the process");
+
 #[derive(Debug)]
 pub enum Error {
     /// Bad input. The text is for the user.
@@ -32,6 +35,14 @@ macro_rules! refuse {
 /// In return, long-lived state changes only after the work that may raise.
 pub fn raise(error: Error) -> ! {
     panic::resume_unwind(Box::new(error))
+}
+
+/// Runs `work`. If it runs out of memory, the user is told `advice`.
+pub fn with_advice<T>(advice: &str, work: impl FnOnce() -> T) -> T {
+    catch(work).unwrap_or_else(|error| match error {
+        Error::OutOfMemory(_) => raise(Error::OutOfMemory(advice.to_owned())),
+        other => raise(other),
+    })
 }
 
 /// Runs `work`, and turns a [`raise`] or a panic inside it into an error.

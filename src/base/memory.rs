@@ -73,6 +73,29 @@ pub fn reserve<T>(items: &mut Vec<T>, more: usize) {
     }
 }
 
+/// Checks that there is memory for a result that comes in many small allocations.
+#[derive(Default)]
+pub struct Allowance {
+    /// Bytes that were free at the last check, and have not been spent.
+    left: usize,
+    spent: usize,
+}
+
+impl Allowance {
+    /// Raises unless `bytes` more can be had.
+    pub fn spend(&mut self, bytes: usize) {
+        self.spent = self.spent.saturating_add(bytes);
+        if self.spent >= STEP && bytes > self.left {
+            self.left = bytes.max(STEP);
+            let needed = self.left.saturating_add(HEADROOM);
+            if !grow(&mut Vec::<u8>::new(), needed, false) || free_memory() < needed as u64 {
+                raise(Error::OutOfMemory(format!("cannot allocate {bytes} bytes")));
+            }
+        }
+        self.left = self.left.saturating_sub(bytes);
+    }
+}
+
 fn grow<T>(items: &mut Vec<T>, more: usize, leave_headroom: bool) -> bool {
     // Holding the headroom meanwhile proves that a limit on address space allows both.
     let mut headroom = Vec::<u8>::new();

@@ -6,6 +6,7 @@ pub mod error;
 pub mod lists;
 pub mod memory;
 pub mod pool;
+pub mod progress;
 pub mod row_set;
 pub mod trace;
 pub mod union_find;

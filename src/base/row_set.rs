@@ -24,6 +24,11 @@ impl RowSet {
         self
     }
 
+    #[inline]
+    pub fn remove(&mut self, row: u32) {
+        self.words[row as usize / 64] &= !(1 << (row % 64));
+    }
+
     /// Returns whether the row is new.
     #[inline]
     pub fn insert(&mut self, row: u32) -> bool {

@@ -38,4 +38,20 @@ impl UnionFind {
         let (first, second) = (self.root(first), self.root(second));
         self.attach(first.max(second), first.min(second));
     }
+
+    /// The number of each item's set. Sets count from 0, in the order that they first come up.
+    pub fn number_sets(&mut self, items: impl Iterator<Item = u32>) -> Vec<u32> {
+        const UNSEEN: u32 = u32::MAX;
+        let mut numbers = vec![UNSEEN; self.parents.len()];
+        let mut count = 0;
+        let number = |item: u32| {
+            let number = &mut numbers[self.root(item) as usize];
+            if *number == UNSEEN {
+                *number = count;
+                count += 1;
+            }
+            *number
+        };
+        items.map(number).collect()
+    }
 }

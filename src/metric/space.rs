@@ -1,6 +1,7 @@
 //! Rows together with their metric.
 
 use crate::base::error::Result;
+use crate::base::memory::zeroed;
 use crate::base::pool;
 use crate::metric::{Formula, Metric, reference};
 use crate::rows::Rows;
@@ -61,13 +62,20 @@ impl Space<'_> {
 
     /// The distances of `count` pairs of these rows, in parallel.
     pub fn paired(self, count: usize, pair: impl Fn(usize) -> (u32, u32) + Sync) -> Vec<f64> {
-        let mut distances = vec![0.0; count];
+        Self::measure_all(count, |at| {
+            let (first, second) = pair(at);
+            self.between(first, second)
+        })
+    }
+
+    /// Calls `measure` for `0..count`, in parallel.
+    pub fn measure_all(count: usize, measure: impl Fn(usize) -> f64 + Sync) -> Vec<f64> {
+        let mut distances = zeroed(count);
         let size = pool::task_size(count, 64, 4096);
         pool::map(distances.chunks_mut(size).enumerate(), |(task, distances)| {
             for (at, distance) in (task * size..).zip(distances) {
                 pool::checkpoint();
-                let (first, second) = pair(at);
-                *distance = self.between(first, second);
+                *distance = measure(at);
             }
         });
         distances

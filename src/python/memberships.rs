@@ -9,12 +9,13 @@ use pyo3::types::PyBytes;
 
 use super::canopy::PyCanopy;
 use super::{Int64s, Place, int64s};
-use crate::memberships::{ByRow, Memberships};
+use crate::base::lists::Lists;
+use crate::memberships::Memberships;
 
 #[pyclass(frozen, name = "Memberships", module = "canopies._core")]
 pub struct PyMemberships {
     pub stored: Memberships,
-    by_row: OnceLock<ByRow>,
+    by_row: OnceLock<Lists<u32>>,
 }
 
 impl From<Memberships> for PyMemberships {
@@ -28,11 +29,11 @@ impl PyMemberships {
         Place::for_bytes(self.stored.total(), 1)
     }
 
-    fn by_row(&self, py: Python) -> PyResult<&ByRow> {
+    fn by_row(&self, py: Python) -> PyResult<&Lists<u32>> {
         if let Some(built) = self.by_row.get() {
             return Ok(built);
         }
-        let built = self.place().run(py, || ByRow::new(&self.stored))?;
+        let built = self.place().run(py, || self.stored.by_row())?;
         Ok(self.by_row.get_or_init(|| built))
     }
 }
@@ -83,7 +84,7 @@ impl PyMemberships {
 
     #[getter]
     fn nbytes(&self) -> usize {
-        self.stored.nbytes() + self.by_row.get().map_or(0, ByRow::nbytes)
+        self.stored.nbytes() + self.by_row.get().map_or(0, Lists::nbytes)
     }
 
     fn centers<'py>(&self, py: Python<'py>) -> PyResult<Int64s<'py>> {
@@ -110,7 +111,7 @@ impl PyMemberships {
 
     /// The `indptr` and `indices` of the matrix of rows by canopies.
     fn csr<'py>(&self, py: Python<'py>) -> PyResult<(Int64s<'py>, Bound<'py, PyArray1<i32>>)> {
-        let ByRow { starts, canopies } = self.place().run(py, || ByRow::new(&self.stored))?;
+        let (starts, canopies) = self.place().run(py, || self.stored.by_row())?.into_parts();
         let starts = PyArray1::from_iter(py, starts.into_iter().map(|start| start as i64));
         Ok((starts, PyArray1::from_vec(py, bytemuck::cast_vec(canopies))))
     }

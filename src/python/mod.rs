@@ -4,8 +4,11 @@ mod canopy;
 mod iterator_lock;
 mod memberships;
 mod metric;
+mod neighbors;
 mod objects;
+mod options;
 mod partition;
+mod place;
 mod refine;
 mod space;
 mod storage;
@@ -20,7 +23,9 @@ use pyo3::exceptions::{
 };
 use pyo3::prelude::*;
 
-use crate::base::error::{Error, catch};
+use place::Place;
+
+use crate::base::error::Error;
 use crate::base::{pool, trace};
 use crate::rows::Shuffle;
 use crate::search::settings::Settings;
@@ -49,39 +54,6 @@ impl From<Error> for PyErr {
 impl From<PyErr> for Error {
     fn from(error: PyErr) -> Self {
         Self::Foreign(Box::new(error))
-    }
-}
-
-/// Where a piece of work runs.
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
-pub enum Place {
-    /// It is over sooner than a thread would wake.
-    Inline,
-    Pool {
-        threads: usize,
-    },
-    /// It calls a Python function, so it stays on this thread, attached.
-    Interpreter,
-}
-
-impl Place {
-    /// For work on so many bytes of data.
-    fn for_bytes(bytes: usize, threads: usize) -> Self {
-        if bytes <= 1 << 16 { Self::Inline } else { Self::Pool { threads } }
-    }
-
-    /// For work that needs both.
-    fn and(self, other: Self) -> Self {
-        if self < other { other } else { self }
-    }
-
-    fn run<T: Send>(self, py: Python, work: impl FnOnce() -> T + Send) -> PyResult<T> {
-        let poll = || Ok(Python::attach(|py| py.check_signals())?);
-        Ok(match self {
-            Self::Inline => py.detach(|| catch(work)),
-            Self::Pool { threads } => py.detach(|| pool::run(threads, work, poll)),
-            Self::Interpreter => catch(work),
-        }?)
     }
 }
 
@@ -162,6 +134,8 @@ mod _core {
     use super::memberships::PyMemberships;
     #[pymodule_export]
     use super::metric::{describe_metric, metric_names};
+    #[pymodule_export]
+    use super::neighbors::neighbors;
     #[pymodule_export]
     use super::space::PySpace;
     #[pymodule_export]

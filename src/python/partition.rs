@@ -5,8 +5,8 @@ use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
 use super::memberships::PyMemberships;
+use super::options::Options;
 use super::space::PySpace;
-use super::stream::Options;
 use super::{Int64s, Place, int64s, row_numbers};
 use crate::memberships::Builder;
 use crate::rows::MAX_ROWS;

@@ -11,12 +11,12 @@ use pyo3::types::{PyList, PyString};
 
 use super::objects::PyObjects;
 use super::storage::{Borrowed, Storage};
-use super::{Float64s, Int64s, Place, int64s, row_numbers};
+use super::{Float64s, Int64s, Place, neighbors, row_numbers};
+use crate::base::progress::Progress;
 use crate::metric;
 use crate::metric::{Metric, Space, domain};
 use crate::rows::{Bits, MAX_ROWS, Rows, Sparse, Str, Text};
 use crate::search::settings::Settings;
-use crate::search::{Demand, Hit, Index, Radii};
 
 #[pyclass(frozen, name = "Space", module = "canopies._core")]
 pub struct PySpace {
@@ -103,10 +103,21 @@ impl PySpace {
         queries: &Self,
         work: impl FnOnce(Space, &Rows) -> R + Send,
     ) -> PyResult<R> {
+        self.compute_showing(py, queries, &Progress::hidden(), work)
+    }
+
+    /// Like `compute_with`, and shows `progress` meanwhile.
+    pub fn compute_showing<R: Send>(
+        &self,
+        py: Python,
+        queries: &Self,
+        progress: &Progress,
+        work: impl FnOnce(Space, &Rows) -> R + Send,
+    ) -> PyResult<R> {
         self.view(py, |space| {
             queries.view(py, |other| {
                 space.check_queries(other.rows)?;
-                self.place.and(queries.place).run(py, || work(space, other.rows))
+                self.place.and(queries.place).run_showing(py, progress, || work(space, other.rows))
             })
         })
     }
@@ -238,18 +249,7 @@ impl PySpace {
         radius: f64,
         inclusive: bool,
     ) -> PyResult<(Int64s<'py>, Int64s<'py>)> {
-        let mut index = Index::new(Settings::from_env()?);
-        let radii = Radii::new(radius, radius, inclusive);
-        let demand = Demand { radii, queries_to_come: 0, hit_budget: usize::MAX };
-        let (starts, rows) = self.compute_with(py, queries, |space, queries| {
-            let (mut starts, mut rows) = (vec![0], Vec::new());
-            for hits in index.within(space, queries, demand).expect("there is no budget") {
-                rows.extend(hits.into_iter().map(Hit::row));
-                starts.push(rows.len() as i64);
-            }
-            (starts, rows)
-        })?;
-        Ok((PyArray1::from_vec(py, starts), int64s(py, &rows)?))
+        neighbors::within(py, self, queries, radius, inclusive)
     }
 
     /// The `count` nearest of these rows to each query, and their distances, as flat arrays.
@@ -259,18 +259,6 @@ impl PySpace {
         queries: &Self,
         count: usize,
     ) -> PyResult<(Int64s<'py>, Float64s<'py>)> {
-        let mut index = Index::new(Settings::from_env()?);
-        let (rows, distances) = self.compute_with(py, queries, |space, queries| {
-            let found = index.nearest(space, queries, count.min(space.rows.len()));
-            let (mut rows, mut distances) = (
-                crate::base::memory::zeroed(found.len()),
-                crate::base::memory::zeroed(found.len()),
-            );
-            for ((row, distance), near) in rows.iter_mut().zip(&mut distances).zip(found) {
-                (*row, *distance) = (i64::from(near.row), near.distance);
-            }
-            (rows, distances)
-        })?;
-        Ok((PyArray1::from_vec(py, rows), PyArray1::from_vec(py, distances)))
+        neighbors::nearest(py, self, queries, count)
     }
 }

@@ -1,104 +1,33 @@
 //! The lazy run.
 
-use std::time::{Duration, Instant};
-
-use numpy::PyReadonlyArray1;
 use pyo3::prelude::*;
 
 use super::Place;
 use super::canopy::PyCanopy;
 use super::iterator_lock::IteratorLock;
 use super::memberships::PyMemberships;
+use super::options::Options;
+use super::place::with_progress;
 use super::space::PySpace;
-use crate::base::pool;
 use crate::memberships::Builder;
-use crate::rows::Shuffle;
-use crate::run::{Members, Order, Rules, Run};
-use crate::search::Radii;
+use crate::run::{Run, Side};
 use crate::search::settings::Settings;
 
-const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
-
-/// The checked arguments of a run.
-#[derive(FromPyObject)]
-pub struct Options<'py> {
-    t1: f64,
-    t2: f64,
-    inclusive: bool,
-    remaining: bool,
-    distances: bool,
-    /// `None` unless the order is random.
-    seed: Option<u64>,
-    permutation: Option<PyReadonlyArray1<'py, i64>>,
-}
-
-impl Options<'_> {
-    pub fn rules(&self, two_metrics: bool) -> Rules {
-        let radii = Radii::new(self.t1, self.t2, self.inclusive);
-        let members = if self.remaining { Members::Remaining } else { Members::All };
-        Rules { radii, members, distances: self.distances, two_metrics }
-    }
-
-    pub fn order(&self, py: Python, len: usize, threads: usize) -> PyResult<Order> {
-        Ok(match (&self.permutation, self.seed) {
-            (Some(rows), _) => {
-                let rows = rows.as_slice()?;
-                Place::for_bytes(len, threads).run(py, || Order::given(rows, len))??
-            }
-            (None, Some(seed)) => {
-                Order::Random(Shuffle::new(len, seed, Settings::from_env()?.simd))
-            }
-            (None, None) => Order::Input,
-        })
-    }
-}
-
+/// A run that is not over, with its rows.
 struct Live {
     run: Run,
-    space: Py<PySpace>,
+    loose: Py<PySpace>,
     tight: Option<Py<PySpace>>,
 }
 
 impl Live {
-    /// Adds some canopies to `ready`.
-    fn advance(&mut self, py: Python, is_lazy: bool) -> PyResult<()> {
-        let (run, loose) = (&mut self.run, self.space.get());
-        let Some(tight) = self.tight.as_ref().map(Py::get) else {
-            return loose.compute(py, |space| run.step(space, None));
+    /// The run and the rows for its next step, unless it is over.
+    fn next_step(&mut self) -> Option<(&mut Run, &PySpace)> {
+        let space = match self.run.next_side()? {
+            Side::Loose => &self.loose,
+            Side::Tight => self.tight.as_ref()?,
         };
-        if !run.has_drafts() {
-            loose.compute(py, |space| run.draft_block(space))?;
-        }
-        tight.compute(py, |space| {
-            while run.has_drafts() {
-                run.apply_draft(Some(space));
-                // A Python function is not called ahead of the canopies that have been asked for.
-                if is_lazy && tight.place == Place::Interpreter {
-                    break;
-                }
-            }
-        })
-    }
-
-    /// Goes on until about `deadline`, and stores what it finds.
-    fn advance_into(
-        &mut self,
-        py: Python,
-        builder: &mut Builder,
-        deadline: Instant,
-    ) -> PyResult<()> {
-        if self.tight.is_some() {
-            self.advance(py, false)?;
-        }
-        let (run, has_one_metric) = (&mut self.run, self.tight.is_none());
-        self.space.get().compute(py, |space| {
-            while has_one_metric && run.candidates_left() > 0 && Instant::now() < deadline {
-                // Storing the last block fills the gaps where the next has work for one thread.
-                let found = std::mem::take(&mut run.ready);
-                pool::join(|| run.step(space, None), || builder.extend(found.into()));
-            }
-            builder.extend(std::mem::take(&mut run.ready).into());
-        })
+        Some((&mut self.run, space.get()))
     }
 }
 
@@ -133,13 +62,9 @@ impl Stream {
         tight: Option<Py<PySpace>>,
         options: Options,
     ) -> PyResult<Self> {
-        let (rows, rules) = (space.get().len, options.rules(tight.is_some()));
-        let run = Run::new(
-            rows,
-            options.order(py, rows, space.get().threads)?,
-            rules,
-            Settings::from_env()?,
-        );
+        let rows = space.get().len;
+        let order = options.order(py, rows, space.get().threads)?;
+        let run = Run::new(rows, order, options.rules(tight.is_some()), Settings::from_env()?);
         let Options { t1, t2, seed, distances, .. } = options;
         Ok(Self {
             t1,
@@ -147,7 +72,7 @@ impl Stream {
             seed,
             rows,
             distances,
-            live: IteratorLock::new(Some(Live { run, space, tight })),
+            live: IteratorLock::new(Some(Live { run, loose: space, tight })),
         })
     }
 
@@ -161,30 +86,28 @@ impl Stream {
                 if let Some(canopy) = live.run.ready.pop_front() {
                     return Ok(Some(canopy.into()));
                 }
-                if live.run.candidates_left() == 0 {
-                    break;
-                }
+                let Some((run, space)) = live.next_step() else { break };
                 py.check_signals()?;
-                live.advance(py, true)?;
+                space.compute(py, |space| run.step(space))?;
             }
             *slot = None;
             Ok(None)
         })
     }
 
-    /// Stores the whole of a fresh stream. `report` is told, now and then, how many rows are in cores.
-    fn _store(&self, py: Python, report: &Bound<PyAny>) -> PyResult<PyMemberships> {
+    /// Stores the whole of a fresh stream. `report` is told, now and then, how many rows are done.
+    fn _store(&self, py: Python, report: Py<PyAny>) -> PyResult<PyMemberships> {
         let mut builder = Place::Interpreter.run(py, || Builder::new(self.rows, self.distances))?;
         let mut live = self.live.take(py, |slot| Ok(slot.take()))?;
-        let mut deadline = Instant::now() + PROGRESS_INTERVAL;
-        while let Some(live) = live.as_mut().filter(|live| live.run.candidates_left() > 0) {
-            live.advance_into(py, &mut builder, deadline)?;
-            py.check_signals()?;
-            if Instant::now() >= deadline {
-                report.call1((self.rows - live.run.candidates_left(),))?;
-                deadline = Instant::now() + PROGRESS_INTERVAL;
+        with_progress(&report, |progress| {
+            while let Some((run, rows)) = live.as_mut().and_then(Live::next_step) {
+                py.check_signals()?;
+                rows.view(py, |space| {
+                    rows.place.run_showing(py, progress, || builder.follow(run, space, progress))
+                })?;
             }
-        }
+            PyResult::Ok(())
+        })?;
         Ok(builder.finish().into())
     }
 

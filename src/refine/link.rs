@@ -5,15 +5,28 @@ use std::collections::VecDeque;
 use crate::base::memory::zeroed;
 use crate::metric::Space;
 use crate::rows::Rows;
-use crate::run::pace::{Pace, Tally};
-use crate::run::{Members, Order, Rules, Run};
+use crate::run::{Order, Rules, Run};
 use crate::search::settings::Settings;
-use crate::search::{Demand, Hit, Index, Radii};
+use crate::search::{Hit, Index, Neighbor, Neighborhood, RadiusQuery, TopK, hit_budget};
 
 /// A batch stops short once it covers this many times the centers before it, so that the first
 /// pairs come at once however few there are in all.
 const GROWTH: usize = 8;
-const LEAST_HIT_BUDGET: usize = 1 << 22;
+
+#[derive(Clone, Copy)]
+pub struct LinkRules {
+    /// The right rows of a center.
+    pub neighborhood: Neighborhood,
+    pub distances: bool,
+    pub batch_size: usize,
+}
+
+/// Pairs of a left and a right row.
+pub struct Batch {
+    pub lefts: Vec<i64>,
+    pub rights: Vec<i64>,
+    pub distances: Option<Vec<f64>>,
+}
 
 /// The left rows of one center.
 enum Core {
@@ -30,58 +43,68 @@ impl Core {
     }
 }
 
+/// A core whose center has some right rows.
+struct Found {
+    /// How many centers came before its own.
+    number: usize,
+    core: Core,
+    rights: Vec<u32>,
+}
+
 /// Holds no borrow of the rows. A step that raises loses nothing, and can be tried again.
 pub struct Link {
-    radius: f64,
-    batch_size: usize,
+    rules: LinkRules,
     /// Finds the cores. Without it every left row is a center.
     run: Option<Run>,
     index: Index,
-    pace: Pace,
     centers_searched: usize,
     rows_searched: usize,
-    /// The cores that have hits, each with the number of its center.
-    found: VecDeque<(usize, Core, Vec<Hit>)>,
-    /// How many pairs of the first core in `found` have been handed out.
-    handed_out: usize,
+    found: VecDeque<Found>,
+    /// How many pairs of the first core in `found` are in earlier batches.
+    pairs_done: usize,
+    /// The next batch, for the caller to take once [`Link::prepare_batch`] has returned.
+    pub ready: Option<Batch>,
 }
 
 impl Link {
-    /// Cores are drawn in `order`; with none, this is the radius join.
-    pub fn new(
-        left_len: usize,
-        radii: Radii,
-        order: Option<Order>,
-        batch_size: usize,
-        settings: Settings,
-    ) -> Self {
-        let rules = Rules {
-            radii: Radii::single(radii.inner),
-            members: Members::Remaining,
-            distances: false,
-            two_metrics: false,
-        };
+    /// Cores of radius `inner` are drawn in `order`. If no row can be that near another, this is
+    /// the radius join.
+    pub fn new(len: usize, order: Order, inner: f64, rules: LinkRules, settings: Settings) -> Self {
         Self {
-            radius: radii.outer,
-            batch_size,
-            run: order.map(|order| Run::new(left_len, order, rules, settings)),
+            rules,
+            run: (inner > 0.0).then(|| Run::new(len, order, Rules::cores_only(inner), settings)),
             index: Index::new(settings),
-            pace: Pace::default(),
             centers_searched: 0,
             rows_searched: 0,
             found: VecDeque::new(),
-            handed_out: 0,
+            pairs_done: 0,
+            ready: None,
         }
     }
 
-    /// The left and the right rows of the next pairs. Batches do not depend on the search's blocks.
-    pub fn next_batch(&mut self, left: &Rows, right: Space) -> Option<[Vec<i64>; 2]> {
-        let (mut len, mut cores) = (0, 0);
-        while len < self.handed_out.saturating_add(self.batch_size) {
-            let last_center = self.found.front().map_or(usize::MAX, |first| first.0 * GROWTH);
+    /// Fills `ready`, unless there are no more pairs.
+    pub fn prepare_batch(&mut self, left: &Rows, right: Space) {
+        if self.ready.is_none() {
+            let len = self.search_for_batch(left, right);
+            self.ready = (len > 0).then(|| self.take_pairs(len));
+        }
+        if let Some(Batch { lefts, rights, distances: distances @ None }) = &mut self.ready
+            && self.rules.distances
+        {
+            let measure = |at: usize| right.distance(left, lefts[at] as usize, rights[at] as usize);
+            *distances = Some(Space::measure_all(lefts.len(), measure));
+        }
+    }
+
+    /// Returns the length of the next batch, which does not depend on the search's blocks.
+    fn search_for_batch(&mut self, left: &Rows, right: Space) -> usize {
+        let mut pairs = 0;
+        let mut cores = 0;
+        while pairs < self.pairs_done.saturating_add(self.rules.batch_size) {
+            let last_center = self.found.front().map_or(usize::MAX, |first| first.number * GROWTH);
             match self.found.get(cores) {
-                Some((center, core, hits)) if *center <= last_center => {
-                    len += core.rows().len() * hits.len();
+                Some(found) if found.number <= last_center => {
+                    pairs += found.core.rows().len() * found.rights.len();
                     cores += 1;
                 }
                 None if self.rows_searched < left.len() && self.centers_searched <= last_center => {
@@ -90,57 +113,71 @@ impl Link {
                 _ => break,
             }
         }
-        (cores > 0).then(|| self.hand_out((len - self.handed_out).min(self.batch_size)))
+        (pairs - self.pairs_done).min(self.rules.batch_size)
     }
 
-    fn hand_out(&mut self, len: usize) -> [Vec<i64>; 2] {
-        let (mut lefts, mut rights, mut at) = (zeroed::<i64>(len), zeroed::<i64>(len), 0);
-        while let Some((_, core, hits)) = self.found.front().filter(|_| at < len) {
-            let (row, first) = (self.handed_out / hits.len(), self.handed_out % hits.len());
-            let count = (hits.len() - first).min(len - at);
-            lefts[at..at + count].fill(core.rows()[row].into());
-            let slots = rights[at..].iter_mut().zip(&hits[first..]);
-            slots.for_each(|(slot, hit)| *slot = hit.row().into());
+    fn take_pairs(&mut self, len: usize) -> Batch {
+        let mut batch = Batch { lefts: zeroed(len), rights: zeroed(len), distances: None };
+        let mut at = 0;
+        while at < len {
+            let Found { core, rights, .. } = &self.found[0];
+            let left = core.rows()[self.pairs_done / rights.len()];
+            let rest = &rights[self.pairs_done % rights.len()..];
+            let count = rest.len().min(len - at);
+            batch.lefts[at..at + count].fill(left.into());
+            batch.rights[at..].iter_mut().zip(rest).for_each(|(slot, &row)| *slot = row.into());
             at += count;
-            self.handed_out += count;
-            if self.handed_out == core.rows().len() * hits.len() {
+            self.pairs_done += count;
+            if self.pairs_done == core.rows().len() * rights.len() {
                 self.found.pop_front();
-                self.handed_out = 0;
+                self.pairs_done = 0;
             }
         }
-        [lefts, rights]
+        batch
     }
 
     fn search_block(&mut self, left: &Rows, right: Space) {
-        let hit_budget = right.rows.len().max(LEAST_HIT_BUDGET);
-        let most = self.pace.plan(left.len(), self.index.block_size(), hit_budget, false).centers;
-        let rows_left = left.len() - self.rows_searched;
-        let (centers, queries_to_come): (Vec<u32>, _) = match &mut self.run {
-            None => ((self.rows_searched as u32..).take(most.min(rows_left)).collect(), rows_left),
-            Some(run) => {
-                while run.ready.len() < most && run.candidates_left() > 0 {
-                    run.step(Space { rows: left, ..right }, None);
-                }
-                let centers = run.ready.iter().take(most).map(|canopy| canopy.center);
-                (centers.collect(), self.pace.centers_to_come(rows_left))
-            }
+        let Neighborhood { count, radius } = self.rules.neighborhood;
+        let is_top_k = count < right.rows.len();
+        let that_fit = if is_top_k { hit_budget(right.rows) / count } else { usize::MAX };
+        let most = self.index.block_size().min(that_fit).min(self.centers_searched * GROWTH).max(1);
+        let (centers, queries_to_come) = self.next_centers(Space { rows: left, ..right }, most);
+        let queries = left.take(&centers);
+        let near = if is_top_k {
+            let top = TopK { radius, queries_to_come, ..TopK::new(count) };
+            let lists = self.index.nearest_lists(right, &queries, top);
+            lists.iter().map(|list| ascending_rows(list)).collect()
+        } else {
+            let query = RadiusQuery { queries_to_come, ..RadiusQuery::new(radius) };
+            self.index.within(right, &queries, query, |_, hits| Hit::into_rows(hits))
         };
-        let demand = Demand { radii: Radii::single(self.radius), queries_to_come, hit_budget };
-        let Some(found) = self.index.within(right, &left.take(&centers), demand) else {
-            return self.pace.overran(centers.len());
-        };
-        let mut block = Tally { drawn: centers.len(), centers: centers.len(), ..Tally::default() };
-        for (center, hits) in centers.into_iter().zip(found) {
+        for (center, rights) in centers.into_iter().zip(near) {
             let canopy = self.run.as_mut().and_then(|run| run.ready.pop_front());
             let core = canopy.map_or(Core::Alone(center), |canopy| Core::Shared(canopy.rows.core));
-            block.hits += hits.len();
-            block.core_shares += 1.0 / core.rows().len() as f64;
             self.rows_searched += core.rows().len();
-            if !hits.is_empty() {
-                self.found.push_back((self.centers_searched, core, hits));
+            if !rights.is_empty() {
+                self.found.push_back(Found { number: self.centers_searched, core, rights });
             }
             self.centers_searched += 1;
         }
-        self.pace.record(block);
     }
+
+    /// Up to `most` centers, and a guess at how many will follow.
+    fn next_centers(&mut self, left: Space, most: usize) -> (Vec<u32>, usize) {
+        let Some(run) = &mut self.run else {
+            let end = left.rows.len().min(self.rows_searched + most);
+            return ((self.rows_searched as u32..end as u32).collect(), left.rows.len() - end);
+        };
+        while run.ready.len() < most && run.next_side().is_some() {
+            run.step(left);
+        }
+        let centers = run.ready.iter().take(most).map(|canopy| canopy.center);
+        (centers.collect(), run.ready.len().saturating_sub(most) + run.centers_to_come())
+    }
+}
+
+fn ascending_rows(neighbors: &[Neighbor]) -> Vec<u32> {
+    let mut rows = Vec::from_iter(neighbors.iter().map(|near| near.row));
+    rows.sort_unstable();
+    rows
 }

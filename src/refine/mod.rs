@@ -2,7 +2,7 @@
 
 pub mod components;
 pub mod kmeans;
-mod line_up;
 pub mod link;
 pub mod linkage;
 pub mod pairs;
+mod row_order;

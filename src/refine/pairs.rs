@@ -1,6 +1,6 @@
 //! The pairs of rows that share a canopy, each once.
 //!
-//! Rows are lined up so that those in the same canopies are neighbours. A canopy is then a few
+//! Rows are ordered so that those in the same canopies are neighbours. A canopy is then a few
 //! words of a bit set, and a row's partners are the union of its canopies, found a word at a time.
 //! Each row is paired with the partners that stand before it, which numbers all the pairs.
 
@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
 
-use super::line_up::LineUp;
+use super::row_order::RowOrder;
 use crate::base::lists::Lists;
 use crate::base::memory::zeroed;
 use crate::base::pool;
@@ -30,7 +30,7 @@ pub struct Pairs {
     level: Level,
     n_rows: usize,
     /// Its rows are padded up to a whole word.
-    line: LineUp,
+    order: RowOrder,
     /// The first place of each class, which is a run of rows in the same canopies; then the end.
     class_places: Vec<u32>,
     /// For each canopy, ascending.
@@ -41,18 +41,18 @@ pub struct Pairs {
 
 impl Pairs {
     pub fn new(memberships: &Memberships, level: Level) -> Self {
-        let mut line = LineUp::new(memberships);
-        let len = line.rows.len() as u32;
+        let mut order = RowOrder::new(memberships);
+        let len = order.rows.len() as u32;
         let mut class_places: Vec<u32> = (0..=len).collect();
         retain(&mut class_places, |place| {
             place == 0
                 || place == len
-                || line.canopies_at(place).iter().ne(line.canopies_at(place - 1))
+                || order.canopies_at(place).iter().ne(order.canopies_at(place - 1))
         });
-        line.rows.resize(line.rows.len() / WORD * WORD + WORD, 0);
-        let classes = class_places.windows(2).map(|at| (at[0]..at[1], line.canopies_at(at[0])));
-        let (words, n_rows) = (pack(line.n_canopies, classes), memberships.core_labels().len());
-        let mut pairs = Self { level, n_rows, line, class_places, words, pair_starts: Vec::new() };
+        order.rows.resize(order.rows.len() / WORD * WORD + WORD, 0);
+        let classes = class_places.windows(2).map(|at| (at[0]..at[1], order.canopies_at(at[0])));
+        let (words, n_rows) = (pack(order.n_canopies, classes), memberships.core_labels().len());
+        let mut pairs = Self { level, n_rows, order, class_places, words, pair_starts: Vec::new() };
         pairs.pair_starts = pairs.count_by_class();
         pairs
     }
@@ -68,13 +68,13 @@ impl Pairs {
 
     /// The row at each place.
     pub fn rows(&self) -> &[u32] {
-        &self.line.rows[..self.class_places[self.classes()] as usize]
+        &self.order.rows[..self.class_places[self.classes()] as usize]
     }
 
     /// The places and the pairs of each connected group of canopies.
     pub fn groups(&self) -> impl Iterator<Item = (Range<usize>, Range<u64>)> {
         let mut class = 0;
-        self.line.group_starts.windows(2).map(move |ends| {
+        self.order.group_starts.windows(2).map(move |ends| {
             let first = class;
             class +=
                 self.class_places[first..].iter().take_while(|&&place| place < ends[1]).count();
@@ -92,7 +92,7 @@ impl Pairs {
             let (wanted, mut at) = (start..start + lower.len() as u64, 0);
             self.visit(
                 wanted,
-                &self.line.rows,
+                &self.order.rows,
                 #[inline(always)]
                 |row, partners| {
                     let slots = lower[at..].iter_mut().zip(&mut higher[at..]);
@@ -108,7 +108,7 @@ impl Pairs {
 
     /// A name for each place that is the place itself, for [`Pairs::visit`].
     pub fn places(&self) -> Vec<u32> {
-        (0..self.line.rows.len() as u32).collect()
+        (0..self.order.rows.len() as u32).collect()
     }
 
     /// Shows the pairs numbered `wanted`, in order, as a row and its partners. Each row appears
@@ -219,7 +219,7 @@ struct Union<'a> {
 
 impl<'a> Union<'a> {
     fn new(pairs: &'a Pairs) -> Self {
-        Self { pairs, seen: vec![0; pairs.line.rows.len() / WORD], found: Vec::new() }
+        Self { pairs, seen: vec![0; pairs.order.rows.len() / WORD], found: Vec::new() }
     }
 
     /// The places before a class that share a canopy with it.
@@ -228,7 +228,7 @@ impl<'a> Union<'a> {
         let Self { pairs, seen, found } = self;
         let place = pairs.class_places[class] as usize;
         let (mut len, mut last) = (0, Word { index: (place / WORD) as u32, places: 0 });
-        for &canopy in pairs.line.canopies_at(place as u32) {
+        for &canopy in pairs.order.canopies_at(place as u32) {
             let words = pairs.words.of(canopy as usize);
             if found.len() < len + words.len() {
                 found.resize(len + words.len(), last);

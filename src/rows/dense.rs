@@ -17,6 +17,12 @@ impl Dense<'_> {
         row * self.width..(row + 1) * self.width
     }
 
+    pub fn slice(&self, rows: Range<usize>) -> Dense<'_> {
+        let span = rows.start * self.width..rows.end * self.width;
+        let values = with_floats!(&self.values, |all| Float::wrap(all[span].into()));
+        Dense { values, len: rows.len(), width: self.width }
+    }
+
     pub fn take(&self, rows: &[u32]) -> Dense<'static> {
         let spans = rows.iter().map(|&row| self.span(row as usize));
         let values = with_floats!(&self.values, |all| Float::wrap(gather(all, spans).into()));

@@ -8,7 +8,12 @@ mod text;
 
 use std::any::Any;
 use std::borrow::Cow;
+use std::hash::BuildHasher;
+use std::ops::Range;
 use std::sync::Arc;
+
+use bytemuck::cast_slice;
+use rustc_hash::FxBuildHasher;
 
 pub use bits::Bits;
 pub use dense::Dense;
@@ -98,6 +103,45 @@ impl Rows<'_> {
             Self::Objects(all) => Rows::Objects(all.take(rows)),
         }
     }
+
+    /// Consecutive rows. Dense ones are not copied.
+    pub fn take_range(&self, rows: Range<usize>) -> Rows<'_> {
+        match self {
+            Self::Dense(all) => Rows::Dense(all.slice(rows)),
+            _ => self.take(&Vec::from_iter(rows.start as u32..rows.end as u32)),
+        }
+    }
+
+    /// Rows with the same bytes have the same hash.
+    pub fn hash(&self, row: u32) -> u64 {
+        match self {
+            Self::Objects(_) => row.into(),
+            _ => FxBuildHasher.hash_one(self.bytes(row as usize)),
+        }
+    }
+
+    /// Whether two rows have the same bytes, and so the same distance from any other.
+    pub fn are_equal(&self, first: u32, second: u32) -> bool {
+        match self {
+            Self::Objects(_) => first == second,
+            _ => self.bytes(first as usize) == self.bytes(second as usize),
+        }
+    }
+
+    fn bytes(&self, row: usize) -> [&[u8]; 2] {
+        match self {
+            Self::Dense(all) => [all.values.bytes(all.span(row)), &[]],
+            Self::Sparse(all) => {
+                [all.values.bytes(all.span(row)), cast_slice(&all.columns[all.span(row)])]
+            }
+            Self::Bits(all) => [cast_slice(all.row(row)), &[]],
+            Self::Text(all) => match all.row(row) {
+                Str::Narrow(chars) => [chars, &[]],
+                Str::Wide(chars) => [&[], cast_slice(chars)],
+            },
+            Self::Objects(_) => unreachable!("only the caller's function can look into an object"),
+        }
+    }
 }
 
 pub trait Float:
@@ -140,16 +184,17 @@ macro_rules! with_floats {
 }
 
 impl Floats<'_> {
+    fn bytes(&self, span: Range<usize>) -> &[u8] {
+        with_floats!(self, |values| cast_slice(&values[span]))
+    }
+
     pub fn nbytes(&self) -> usize {
         with_floats!(self, |values| size_of_val(&**values))
     }
 }
 
 /// Joins the `spans` of `values`.
-fn gather<T: Copy>(
-    values: &[T],
-    spans: impl Iterator<Item = std::ops::Range<usize>> + Clone,
-) -> Vec<T> {
+fn gather<T: Copy>(values: &[T], spans: impl Iterator<Item = Range<usize>> + Clone) -> Vec<T> {
     let mut gathered = Vec::with_capacity(spans.clone().map(|span| span.len()).sum());
     spans.for_each(|span| gathered.extend_from_slice(&values[span]));
     gathered

@@ -27,7 +27,7 @@ pub struct CanopyRows {
 }
 
 pub struct Engine {
-    order: Order,
+    pub order: Order,
     rule: Members,
     level: Level,
     len: usize,
@@ -82,6 +82,7 @@ impl Engine {
     /// Does the part of applying `hits` that can run in parallel. `center` is the center's row
     /// number, if it is one of this engine's rows.
     pub fn draft(&self, center: Option<u32>, mut hits: Vec<Hit>) -> CanopyRows {
+        debug_assert!(hits.is_sorted_by(|a, b| a.row() < b.row()), "a search reports a row once");
         if let Some(center) = center {
             match hits.binary_search_by_key(&center, |hit| hit.row()) {
                 Ok(at) => hits[at] = Hit::new(center, true),
@@ -96,16 +97,21 @@ impl Engine {
         CanopyRows { members: Hit::into_rows(hits), core, distances: None }
     }
 
+    /// Takes some candidates out.
+    pub fn take(&mut self, rows: impl Iterator<Item = u32>) {
+        self.candidates_left -= rows.filter(|&row| self.taken.insert(row)).count();
+    }
+
     /// Makes a drafted canopy final, and takes its core out of the candidates.
-    pub fn apply(&mut self, group: &mut CanopyRows) {
+    pub fn apply(&mut self, rows: &mut CanopyRows) {
         if self.rule == Members::Remaining {
-            if let Some(distances) = &mut group.distances {
-                let mut members = group.members.iter();
+            if let Some(distances) = &mut rows.distances {
+                let mut members = rows.members.iter();
                 retain(distances, |_| members.next().is_some_and(|&row| self.is_candidate(row)));
             }
-            retain(&mut group.members, |row| self.is_candidate(row));
+            retain(&mut rows.members, |row| self.is_candidate(row));
         }
-        retain(&mut group.core, |row| self.taken.insert(row));
-        self.candidates_left -= group.core.len();
+        retain(&mut rows.core, |row| self.taken.insert(row));
+        self.candidates_left -= rows.core.len();
     }
 }

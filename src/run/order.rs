@@ -3,15 +3,22 @@
 use std::ops::Range;
 
 use crate::base::error::Result;
+use crate::base::lists::Lists;
 use crate::base::pool;
+use crate::base::progress::Progress;
 use crate::base::row_set::RowSet;
+use crate::metric::Space;
 use crate::refuse;
 use crate::rows::Shuffle;
+use crate::search::Index;
+use crate::search::settings::Settings;
 
 pub enum Order {
     Input,
     Random(Shuffle),
     Given(Vec<u32>),
+    /// Stands for [`Order::by_density`] until the neighbours have been counted.
+    Density,
 }
 
 impl Order {
@@ -44,12 +51,22 @@ impl Order {
         Ok(Self::Given(order))
     }
 
+    /// The rows with the most others within `radius` come first, and among ties the highest row,
+    /// as in RDKit's Butina clustering.
+    pub fn by_density(space: Space, radius: f64, settings: Settings, progress: &Progress) -> Self {
+        let counts = Index::count(space, radius, settings, progress);
+        let most = counts.iter().copied().max().unwrap_or(0);
+        let entries = (0..counts.len() as u32).rev().map(|row| (most - counts[row as usize], row));
+        Self::Given(Lists::<u32, u32>::group(most as usize + 1, entries).into_parts().1)
+    }
+
     /// The rows that are drawn at `ranks`.
     pub fn rows(&self, ranks: Range<usize>) -> Vec<u32> {
         match self {
             Self::Input => (ranks.start as u32..ranks.end as u32).collect(),
             Self::Random(shuffle) => shuffle.rows(ranks),
             Self::Given(rows) => rows[ranks].to_vec(),
+            Self::Density => unreachable!("a run counts before it draws"),
         }
     }
 }

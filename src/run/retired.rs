@@ -5,9 +5,10 @@
 //! of all comparisons. Under `members="remaining"`, every row that has left can be forgotten.
 
 use crate::base::row_set::RowSet;
+use crate::rows::Rows;
 use crate::search::Hit;
 
-/// Every center saves as much, so only those that need few notes retire.
+/// Retiring any center saves the same work, so only those that need few notes are retired.
 const MOST_NOTES_FOR_A_CENTER: usize = 16;
 /// Forgetting costs up to about this many queries.
 const COST_OF_FORGETTING: f64 = 1500.0;
@@ -27,9 +28,18 @@ pub struct Retired {
 }
 
 impl Retired {
-    pub fn new(len: usize, most_notes: usize) -> Self {
-        let (rows, most_notes) = (RowSet::empty(len), most_notes.min(u32::MAX as usize));
-        Self { rows, len, count: 0, fresh: 0, latest: Vec::new(), notes: Vec::new(), most_notes }
+    pub fn new(all: &Rows) -> Self {
+        let len = all.len();
+        Self {
+            rows: RowSet::empty(len),
+            len,
+            count: 0,
+            fresh: 0,
+            latest: Vec::new(),
+            notes: Vec::new(),
+            // At 8 bytes a note, this is 16 bytes a row and a thirty-second of the input.
+            most_notes: (2 * len + all.nbytes() / 256).min(u32::MAX as usize),
+        }
     }
 
     /// Retires rows that can join no later canopy.
@@ -66,9 +76,9 @@ impl Retired {
     }
 
     /// Adds the retired centers near `center` to its ascending `hits`, unless they are there.
-    pub fn complete(&self, center: u32, hits: &mut Vec<Hit>) {
-        let (found, mut note) =
-            (hits.len(), self.latest.get(center as usize).copied().unwrap_or(NO_NOTE));
+    pub fn add_to_hits(&self, center: u32, hits: &mut Vec<Hit>) {
+        let found = hits.len();
+        let mut note = self.latest.get(center as usize).copied().unwrap_or(NO_NOTE);
         while note != NO_NOTE {
             let [row, before] = self.notes[note as usize - 1];
             if hits[..found].binary_search_by_key(&row, |hit| hit.row()).is_err() {

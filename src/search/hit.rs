@@ -4,13 +4,16 @@ use crate::simd;
 use crate::simd::{LANES, Level, Simd, dispatch};
 
 /// A row is inside a radius when its distance is `<=` it.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Radii {
     pub outer: f64,
     pub inner: f64,
 }
 
 impl Radii {
+    /// No row is inside these.
+    pub const NONE: Self = Self { outer: -1.0, inner: -1.0 };
+
     pub fn new(t1: f64, t2: f64, inclusive: bool) -> Self {
         // `d < t` is `d <= the float before t`, so nothing past this point needs two comparisons.
         let radius = |t: f64| if inclusive { t } else { t.next_down() };

@@ -1,24 +1,13 @@
-//! The one place that chooses among the searches, and runs them.
+//! The one place that chooses among the searches. `within`, `nearest` and `count` ask the questions.
 
-use super::nearest::Nearest;
+use super::nearest::Eligible;
 use super::pairwise::Pairwise;
-use super::within::{Budget, Within};
-use super::{Hit, Neighbor, Radii, Search, Task, bits, dense, sparse, strings};
-use crate::base::error::{Error, catch, raise};
-use crate::base::pool;
+use super::settings::{Forced, Settings};
+use super::{Radii, Search, bits, dense, sparse, strings};
 use crate::base::row_set::RowSet;
+use crate::base::trace;
 use crate::metric::Space;
 use crate::rows::Rows;
-use crate::search::settings::{Forced, Settings};
-
-#[derive(Clone, Copy)]
-pub struct Demand {
-    pub radii: Radii,
-    /// A guess at how many queries will follow, which tells whether an index would pay.
-    pub queries_to_come: usize,
-    /// The most hits that there is room for. A single query may always exceed it.
-    pub hit_budget: usize,
-}
 
 /// The work ahead of a search.
 pub struct Outlook<'a> {
@@ -81,22 +70,39 @@ fn planner_for(space: Space, settings: Settings) -> Option<Box<dyn Planner>> {
 }
 
 /// Searches one set of rows, which it is given again at each call. It starts with a scan, and
-/// builds an index once that pays. The index may suit only the radii of that time, so they must
-/// not change.
+/// builds something better once that pays.
+///
+/// What it builds may suit only one kind of question, so an index is for top-k queries, or for
+/// radius queries with one pair of radii.
 pub struct Index {
-    settings: Settings,
+    pub(super) settings: Settings,
     planner: Option<Box<dyn Planner>>,
-    search: Box<dyn Search>,
+    pub(super) search: Box<dyn Search>,
+    /// As in [`Outlook`], once a question has been asked.
+    planned_for: Option<Option<Radii>>,
+    /// The radius queries whose hits are likely to fit the budget.
+    pub(super) queries_that_fit: usize,
+    /// How many rows the latest top-k queries found, on average.
+    pub(super) mean_found: usize,
+    pub(super) eligible: Eligible,
 }
 
 impl Index {
     pub fn new(settings: Settings) -> Self {
-        Self { settings, planner: None, search: Box::new(Pairwise) }
+        Self {
+            settings,
+            planner: None,
+            search: Box::new(Pairwise),
+            planned_for: None,
+            queries_that_fit: usize::MAX,
+            mean_found: 0,
+            eligible: Eligible::default(),
+        }
     }
 
-    /// How many queries at once use the current search well.
+    /// How many queries the next call should bring.
     pub fn block_size(&self) -> usize {
-        self.search.block_size()
+        self.settings.block.unwrap_or(self.search.block_size()).min(self.queries_that_fit)
     }
 
     pub fn can_forget(&self) -> bool {
@@ -105,80 +111,33 @@ impl Index {
 
     /// Later searches may or may not report the rows `gone`.
     pub fn forget(&mut self, space: Space, gone: &RowSet) {
+        trace::record(|| "forget");
         self.search.forget(space, gone);
     }
 
-    /// The rows within the radii of each query, ascending, or `None` if they overrun the budget.
-    pub fn within(
+    /// Chooses the search for `queries`, and for as many as are still to come.
+    pub(super) fn plan(
         &mut self,
         space: Space,
         queries: &Rows,
-        demand: Demand,
-    ) -> Option<Vec<Vec<Hit>>> {
-        self.map_within(space, queries, demand, |_, hits| hits)
-    }
-
-    /// Like `within`, and passes each query's hits through `finish` while they are in the cache.
-    pub fn map_within<T: Send>(
-        &mut self,
-        space: Space,
-        queries: &Rows,
-        demand: Demand,
-        finish: impl Fn(usize, Vec<Hit>) -> T + Sync,
-    ) -> Option<Vec<T>> {
-        if space.rows.is_empty() || queries.is_empty() || demand.radii.outer < 0.0 {
-            return Some((0..queries.len()).map(|query| finish(query, Vec::new())).collect());
-        }
-        let size = self.prepare(space, queries, demand.queries_to_come, Some(demand.radii));
-        let budget = Budget::new(if queries.len() > 1 { demand.hit_budget } else { usize::MAX });
-        let search = |range: std::ops::Range<usize>| {
-            let mut collector = Within::new(demand.radii, range.clone(), &budget);
-            self.search.search(&Task { space, queries, range: range.clone() }, &mut collector);
-            let found = range.zip(collector.finish());
-            let each = |(query, hits)| finish(query, Hit::sorted(self.settings.simd, hits));
-            if size * 4 * pool::threads() > queries.len() {
-                pool::map(found, each)
-            } else {
-                found.map(each).collect()
-            }
-        };
-        match catch(|| pool::map(pool::ranges(0..queries.len(), size), search)) {
-            Ok(found) => Some(found.into_iter().flatten().collect()),
-            Err(Error::OverBudget) => None,
-            Err(other) => raise(other),
-        }
-    }
-
-    /// The `count` nearest rows of each query, nearest first; ties go to the lower row.
-    /// `count` must be between 1 and the number of rows.
-    pub fn nearest(&mut self, space: Space, queries: &Rows, count: usize) -> Vec<Neighbor> {
-        let mut best = vec![Neighbor::NONE; queries.len() * count];
-        if !best.is_empty() {
-            let size = self.prepare(space, queries, 0, None);
-            let tasks = pool::ranges(0..queries.len(), size).zip(best.chunks_mut(size * count));
-            pool::map(tasks, |(range, best)| {
-                let mut collector = Nearest::new(range.clone(), count, best);
-                self.search.search(&Task { space, queries, range }, &mut collector);
-            });
-        }
-        best
-    }
-
-    /// Returns the number of queries for each task.
-    fn prepare(
-        &mut self,
-        space: Space,
-        queries: &Rows,
-        more: usize,
+        queries_to_come: usize,
         radii: Option<Radii>,
-    ) -> usize {
-        let (settings, expected_queries) = (self.settings, queries.len() + more);
+    ) {
+        assert!(*self.planned_for.get_or_insert(radii) == radii, "one index, one kind of question");
+        let settings = self.settings;
         // Taken out meanwhile, so that an interrupted build leaves no half-updated plan.
         if let Some(mut planner) = self.planner.take().or_else(|| planner_for(space, settings)) {
+            let expected_queries = queries.len() + queries_to_come;
             let outlook = Outlook { space, queries, expected_queries, radii, settings };
             planner.upgrade(&outlook, &mut self.search);
             self.planner = Some(planner);
         }
-        self.search.queries_per_task(queries.len())
+        trace::record(|| self.search.name());
+    }
+
+    /// Drops all that has been built, since the rows have changed.
+    pub(super) fn start_over(&mut self) {
+        self.planner = None;
+        self.search = Box::new(Pairwise);
     }
 }

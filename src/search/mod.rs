@@ -1,16 +1,24 @@
-//! Exact searches. Each reports to a [`Collector`], which owns the queries' bounds.
+//! Exact searches.
+//!
+//! Callers ask an [`Index`], which has a planner choose a [`Search`] for the kind of data: in
+//! `dense`, `sparse`, `bits` or `strings`, or else `pairwise`. A search reports what it finds to a
+//! [`Collector`], which owns each query's bound. There is one for each question: `within` a radius,
+//! the `nearest` rows, and a `count`.
 
 mod bits;
+mod count;
 mod dense;
 mod hit;
 mod index;
 mod nearest;
+mod neighbors;
 mod overlap;
 mod pairwise;
 mod plane;
 pub mod settings;
 mod sparse;
 mod strings;
+mod subset;
 #[cfg(test)]
 mod tests;
 mod within;
@@ -18,8 +26,10 @@ mod within;
 use std::ops::Range;
 
 pub use hit::{Hit, Radii};
-pub use index::{Demand, Index};
-pub use nearest::Neighbor;
+pub use index::Index;
+pub use nearest::{Neighbor, TopK};
+pub use neighbors::Neighborhood;
+pub use within::{RadiusQuery, hit_budget};
 
 use crate::base::row_set::RowSet;
 use crate::metric::Space;
@@ -44,6 +54,9 @@ impl Task<'_> {
 
 /// A way to find the rows near some queries. It holds no borrow of the rows.
 pub trait Search: Send + Sync {
+    /// For the trace.
+    fn name(&self) -> &'static str;
+
     /// Reports, once and in any order, every row that is within a query's reach. It may report
     /// others too.
     fn search(&self, task: &Task, out: &mut dyn Collector);
@@ -73,8 +86,15 @@ pub trait Collector {
     /// infinity in a nearest search, and is negative when no row can be near enough.
     fn reach(&self, query: usize) -> f64;
 
-    /// The radii, if they are fixed. Only then may `accept` be called.
-    fn radii(&self) -> Option<Radii>;
+    /// Rows that are proven to be within these need no distance, and can go to `accept`. They are
+    /// [`Radii::NONE`] if every distance is needed. The reach never shrinks below them.
+    fn radii(&self) -> Radii;
+
+    /// Whether this row would be kept at this distance. If not, no later row would be, at the same
+    /// distance or a greater one.
+    fn wants(&self, query: usize, _row: u32, distance: f64) -> bool {
+        distance <= self.reach(query)
+    }
 
     /// Whether any one row makes all the farther ones uninteresting.
     fn wants_only_the_nearest(&self) -> bool {

@@ -1,68 +1,253 @@
-//! The collector of a nearest-neighbour search.
+//! Top-k queries, and their collector.
 
 use std::ops::Range;
 
-use super::{Collector, Hit, Radii};
-use crate::base::pool;
+use bytemuck::{Pod, Zeroable};
+
+use super::subset::{Subset, has_many_copies};
+use super::{Collector, Hit, Index, Radii, Task, hit_budget};
+use crate::base::memory::zeroed;
+use crate::base::progress::Progress;
+use crate::base::row_set::RowSet;
+use crate::base::{pool, trace};
+use crate::metric::Space;
+use crate::rows::Rows;
+
+/// So many places for a query cost little beside its search, even if they stay empty.
+pub const FEW_PLACES: usize = 128;
 
 /// Ordered by distance, and then by row.
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd, Pod, Zeroable)]
+#[repr(C, packed(4))]
 pub struct Neighbor {
     pub distance: f64,
     pub row: u32,
 }
 
 impl Neighbor {
-    pub const NONE: Self = Self { distance: f64::INFINITY, row: u32::MAX };
-}
+    /// The row of a place that no row has filled.
+    const NO_ROW: u32 = u32::MAX;
 
-pub struct Nearest<'a> {
-    queries: Range<usize>,
-    count: usize,
-    /// `count` for each query, nearest first.
-    best: &'a mut [Neighbor],
-}
-
-impl<'a> Nearest<'a> {
-    pub fn new(queries: Range<usize>, count: usize, best: &'a mut [Neighbor]) -> Self {
-        Self { queries, count, best }
+    /// A row as its own neighbour.
+    pub fn itself(row: u32) -> Self {
+        Self { distance: 0.0, row }
     }
 
+    /// One query's places, as far as rows have filled them.
+    pub fn found(places: &[Self]) -> &[Self] {
+        &places[..places.partition_point(|place| place.row != Self::NO_ROW)]
+    }
+
+    pub fn sort(neighbors: &mut [Self]) {
+        // Distances are not negative, so their bits order as they do. Adding 0 makes -0 positive.
+        neighbors.sort_unstable_by_key(|near| ((near.distance + 0.0).to_bits(), near.row));
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct TopK<'a> {
+    pub count: usize,
+    /// No row farther than this is wanted.
+    pub radius: f64,
+    /// A guess at how many queries will follow, which tells whether an index would pay.
+    pub queries_to_come: usize,
+    /// Advanced by one for each query.
+    pub progress: Option<&'a Progress<'a>>,
+}
+
+impl TopK<'_> {
+    /// For the `count` nearest rows at any distance, with no more queries to come.
+    pub fn new(count: usize) -> Self {
+        Self { count, radius: f64::INFINITY, queries_to_come: 0, progress: None }
+    }
+
+    /// Whether the radius can leave a query with fewer rows than its count.
+    pub fn is_bounded(&self) -> bool {
+        self.radius < f64::MAX
+    }
+}
+
+/// The rows that top-k queries choose from, where those are not simply the caller's rows.
+#[derive(Default)]
+pub struct Eligible {
+    removed: Option<RowSet>,
+    /// What the search holds in place of the caller's rows.
+    subset: Option<Subset>,
+    /// How many of the rows that the search holds, or stands for, have been removed.
+    stale: usize,
+    /// How many have not.
+    left: usize,
+    has_looked_for_copies: bool,
+}
+
+impl Index {
+    /// `top.count` places for each query, which hold its nearest rows in order. Ties go to the
+    /// lower row. [`Neighbor::found`] leaves out the places for which there is no row.
+    pub fn nearest(&mut self, space: Space, queries: &Rows, top: TopK) -> Vec<Neighbor> {
+        let mut places = zeroed::<Neighbor>(queries.len().saturating_mul(top.count));
+        if places.is_empty() {
+            return places;
+        }
+        self.choose_rows(space.rows, queries.len() + top.queries_to_come);
+        let rows = self.eligible.subset.as_ref().map(|subset| subset.rows.clone());
+        let space = Space { rows: rows.as_deref().unwrap_or(space.rows), ..space };
+        let can_find = !space.rows.is_empty() && top.radius >= 0.0;
+        if can_find {
+            self.plan(space, queries, top.queries_to_come, None);
+        }
+        let size = self.search.queries_per_task(queries.len());
+        let tasks = pool::ranges(0..queries.len(), size).zip(places.chunks_mut(size * top.count));
+        pool::map(tasks, |(range, places)| {
+            places.fill(Neighbor { distance: top.radius, row: Neighbor::NO_ROW });
+            let eligible = &self.eligible;
+            let mut collector =
+                Nearest { queries: range.clone(), count: top.count, eligible, places };
+            if can_find {
+                self.search.search(&Task { space, queries, range: range.clone() }, &mut collector);
+            }
+            top.progress.inspect(|progress| progress.advance(range.len()));
+        });
+        places
+    }
+
+    /// Like [`Index::nearest`], with a list for each query.
+    ///
+    /// A radius may leave most of a large count unfilled, and even an empty place takes time. So
+    /// each query first gets a few places, and those that fill them are asked again with more.
+    pub fn nearest_lists(&mut self, space: Space, queries: &Rows, top: TopK) -> Vec<Vec<Neighbor>> {
+        let mut lists = vec![Vec::new(); queries.len()];
+        let mut unfinished = Vec::from_iter(0..queries.len() as u32);
+        let mut count =
+            if top.is_bounded() { FEW_PLACES.max(4 * self.mean_found) } else { top.count };
+        while !unfinished.is_empty() && top.count > 0 {
+            count = count.min(top.count);
+            for block in unfinished.chunks(hit_budget(space.rows).div_ceil(count)) {
+                let places = self.nearest(space, &queries.take(block), TopK { count, ..top });
+                let found = pool::map(places.chunks(count), |own| Neighbor::found(own).to_vec());
+                block.iter().zip(found).for_each(|(&query, list)| lists[query as usize] = list);
+            }
+            unfinished.retain(|&query| count < top.count && lists[query as usize].len() == count);
+            count *= 8;
+        }
+        if !lists.is_empty() {
+            self.mean_found = lists.iter().map(Vec::len).sum::<usize>() / lists.len();
+        }
+        lists
+    }
+
+    /// Keeps some of the `len` rows out of the answers to all later top-k queries.
+    pub fn remove(&mut self, len: usize, rows: impl Iterator<Item = u32>) {
+        let Eligible { removed, stale, left, .. } = &mut self.eligible;
+        let removed = removed.get_or_insert_with(|| {
+            *left = len;
+            RowSet::empty(len)
+        });
+        let count = rows.filter(|&row| removed.insert(row)).count();
+        *stale += count;
+        *left -= count;
+    }
+
+    /// Moves the search to a subset of the rows, if many are equal or have been removed.
+    fn choose_rows(&mut self, all: &Rows, expected_queries: usize) {
+        let is_forced = self.settings.block.is_some();
+        let Eligible { removed, stale, left, has_looked_for_copies, .. } = &self.eligible;
+        let subset = match removed {
+            Some(removed) if *stale > 0 && stale >= left => {
+                let left =
+                    Vec::from_iter((0..all.len() as u32).filter(|&row| !removed.contains(row)));
+                let subset = Subset::new(all, &left, is_forced || has_many_copies(all));
+                self.eligible.stale = 0;
+                Some(subset)
+            }
+            // Grouping costs about as much as a few queries that meet every row.
+            _ if !has_looked_for_copies && (expected_queries > 16 || is_forced) => {
+                Subset::of_distinct(all, is_forced)
+            }
+            _ => return,
+        };
+        self.eligible.has_looked_for_copies = true;
+        if subset.is_some() {
+            trace::record(|| "subset");
+            self.eligible.subset = subset;
+            self.start_over();
+        }
+    }
+}
+
+struct Nearest<'a> {
+    queries: Range<usize>,
+    count: usize,
+    eligible: &'a Eligible,
+    /// `count` for each query, nearest first.
+    places: &'a mut [Neighbor],
+}
+
+impl Nearest<'_> {
+    #[inline]
     fn span(&self, query: usize) -> Range<usize> {
         let start = (query - self.queries.start) * self.count;
         start..start + self.count
+    }
+
+    #[inline]
+    fn farthest(&self, query: usize) -> Neighbor {
+        self.places[self.span(query).end - 1]
+    }
+
+    /// Returns whether `new` is among the nearest so far. Its row is one of the caller's.
+    #[inline]
+    fn insert(&mut self, query: usize, new: Neighbor) -> bool {
+        let is_nearer = new < self.farthest(query);
+        if is_nearer && !self.eligible.removed.as_ref().is_some_and(|gone| gone.contains(new.row)) {
+            let span = self.span(query);
+            let places = &mut self.places[span];
+            let mut at = places.len() - 1;
+            while at > 0 && new < places[at - 1] {
+                places[at] = places[at - 1];
+                at -= 1;
+            }
+            places[at] = new;
+        }
+        is_nearer
     }
 }
 
 impl Collector for Nearest<'_> {
     fn reach(&self, query: usize) -> f64 {
-        self.best[self.span(query).end - 1].distance
+        self.farthest(query).distance
     }
 
-    fn radii(&self) -> Option<Radii> {
-        None
+    fn radii(&self) -> Radii {
+        Radii::NONE
     }
 
     fn wants_only_the_nearest(&self) -> bool {
-        self.count == 1
+        self.count == 1 && self.eligible.removed.is_none() && self.eligible.subset.is_none()
+    }
+
+    fn wants(&self, query: usize, row: u32, distance: f64) -> bool {
+        let row = self.eligible.subset.as_ref().map_or(row, |subset| subset.originals(row)[0]);
+        Neighbor { distance, row } < self.farthest(query)
     }
 
     fn offer(&mut self, query: usize, row: u32, distance: f64) {
-        let (new, span) = (Neighbor { distance, row }, self.span(query));
-        let best = &mut self.best[span];
-        if let [only] = best {
-            if new < *only {
-                *only = new;
+        let originals = match self.eligible {
+            Eligible { subset: None, .. } => &[row],
+            _ if distance > self.reach(query) => return,
+            Eligible { subset: Some(subset), removed: None, .. } => subset.originals(row),
+            Eligible { subset: Some(subset), removed: Some(removed), .. } => {
+                subset.originals_left(row, removed)
             }
-        } else if new < best[best.len() - 1] {
-            let at = best.partition_point(|&old| old < new);
-            best[at..].rotate_right(1);
-            best[at] = new;
+        };
+        for &row in originals {
+            if !self.insert(query, Neighbor { distance, row }) {
+                break;
+            }
         }
     }
 
     fn accept(&mut self, _: usize, _: &[Hit]) {
-        unreachable!("a nearest search has no radii");
+        unreachable!("no row is within Radii::NONE");
     }
 
     fn split(&mut self, parts: usize, search: &(dyn Fn(usize, &mut dyn Collector) + Sync)) {
@@ -70,13 +255,16 @@ impl Collector for Nearest<'_> {
             return search(0, self);
         }
         let found = pool::map(0..parts, |part| {
-            let mut best = vec![Neighbor::NONE; self.best.len()];
-            search(part, &mut Nearest::new(self.queries.clone(), self.count, &mut best));
-            best
+            let empty = |query| Neighbor { distance: self.reach(query), row: Neighbor::NO_ROW };
+            let copies = |query| std::iter::repeat_n(empty(query), self.count);
+            let mut places = Vec::from_iter(self.queries.clone().flat_map(copies));
+            let queries = self.queries.clone();
+            search(part, &mut Nearest { queries, places: &mut places, ..*self });
+            places
         });
-        for best in &found {
-            for (query, neighbors) in self.queries.clone().zip(best.chunks(self.count)) {
-                neighbors.iter().for_each(|near| self.offer(query, near.row, near.distance));
+        for places in &found {
+            for (query, places) in self.queries.clone().zip(places.chunks(self.count)) {
+                Neighbor::found(places).iter().all(|&near| self.insert(query, near));
             }
         }
     }

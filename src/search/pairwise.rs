@@ -12,6 +12,10 @@ use crate::with_floats;
 pub struct Pairwise;
 
 impl Search for Pairwise {
+    fn name(&self) -> &'static str {
+        "pairwise"
+    }
+
     fn search(&self, task: &Task, out: &mut dyn Collector) {
         let len = task.space.rows.len();
         let size = if task.range.len() > 1 { len.max(1) } else { pool::task_size(len, 1024, len) };

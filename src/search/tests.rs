@@ -29,10 +29,10 @@ fn assert_all_searches_agree(metric: &str, rows: &Rows) {
         let within =
             [(40, 10, true), (300, 3, false), (4, 2, true)].map(|(outer, inner, inclusive)| {
                 let radii = Radii::new(distances[outer], distances[inner], inclusive);
-                let demand = Demand { radii, queries_to_come: 0, hit_budget: usize::MAX };
-                index().within(space, &queries, demand)
+                let query = RadiusQuery { radii, ..RadiusQuery::new(0.0) };
+                index().within(space, &queries, query, |_, hits| hits)
             });
-        (within, index().nearest(space, &queries, 3))
+        (within, index().nearest(space, &queries, TopK::new(3)))
     };
     let expected = answers(Level::PORTABLE, Forced::Pairwise);
     for &level in Level::available() {

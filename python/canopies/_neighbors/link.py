@@ -52,4 +52,4 @@ def link(
     checked, size = check_metric(metric), check_batch_size(batch_size)
     options = check_options(order, seed, "all", inclusive).at(*check_thresholds(t1, t2, checked))
     lefts, rights = as_spaces({"left": left, "right": right}, checked, check_n_jobs(n_jobs))
-    return _core.Link(lefts, rights, options, size)
+    return _core.Link(lefts, rights, options, None, size)

@@ -52,6 +52,9 @@ class Options(NamedTuple):
     distances: bool
     seed: int | None
     permutation: Indices | None
+    by_density: bool = False
+    max_size: int | None = None
+    max_core: int | None = None
 
     def at(self, t1: float, t2: float) -> Options:
         return self._replace(t1=t1, t2=t2)

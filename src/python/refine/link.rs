@@ -1,15 +1,17 @@
 //! The lazy match of two tables.
 
+use numpy::PyArray1;
 use pyo3::prelude::*;
+use pyo3::types::PyTuple;
 
-use super::{Batch, batch};
 use crate::python::iterator_lock::IteratorLock;
+use crate::python::options::Options;
 use crate::python::space::PySpace;
-use crate::python::stream::Options;
-use crate::refine::link::Link;
+use crate::refine::link::{Batch, Link, LinkRules};
+use crate::search::Neighborhood;
 use crate::search::settings::Settings;
 
-/// An iterator of batches ``(i, j)``: rows of the left table, and rows of the right.
+/// An iterator of batches ``(i, j)`` or ``(i, j, distance)``, of left and right rows.
 #[pyclass(frozen, name = "Link", module = "canopies._core")]
 pub struct PyLink {
     /// With the left and the right rows. `None` once it is over, which frees them and the index.
@@ -24,11 +26,15 @@ impl PyLink {
         left: Py<PySpace>,
         right: Py<PySpace>,
         options: Options,
+        count: Option<usize>,
         batch_size: usize,
     ) -> PyResult<Self> {
-        let (len, radii) = (left.get().len, options.rules(false).radii);
-        let order = Some(options.order(py, len, left.get().threads)?).filter(|_| radii.inner > 0.0);
-        let link = Link::new(len, radii, order, batch_size, Settings::from_env()?);
+        let len = left.get().len;
+        let radii = options.rules(false).radii;
+        let neighborhood = Neighborhood { count: count.unwrap_or(usize::MAX), radius: radii.outer };
+        let rules = LinkRules { neighborhood, distances: options.distances, batch_size };
+        let order = options.order(py, len, left.get().threads)?;
+        let link = Link::new(len, order, radii.inner, rules, Settings::from_env()?);
         Ok(Self { live: IteratorLock::new(Some((link, [left, right]))) })
     }
 
@@ -36,15 +42,20 @@ impl PyLink {
         this
     }
 
-    fn __next__<'py>(&self, py: Python<'py>) -> PyResult<Option<Batch<'py>>> {
+    fn __next__<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyTuple>>> {
         self.live.take(py, |live| {
             let Some((link, [left, right])) = live else { return Ok(None) };
-            let (left, right) = (left.get(), right.get());
-            let next = right.compute_with(py, left, |right, left| link.next_batch(left, right))?;
-            if next.is_none() {
+            right
+                .get()
+                .compute_with(py, left.get(), |right, left| link.prepare_batch(left, right))?;
+            let Some(Batch { lefts, rights, distances }) = link.ready.take() else {
                 *live = None;
-            }
-            Ok(next.map(|rows| batch(py, rows)))
+                return Ok(None);
+            };
+            let mut arrays =
+                Vec::from([lefts, rights].map(|rows| PyArray1::from_vec(py, rows).into_any()));
+            arrays.extend(distances.map(|distances| PyArray1::from_vec(py, distances).into_any()));
+            PyTuple::new(py, arrays).map(Some)
         })
     }
 }

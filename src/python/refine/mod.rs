@@ -4,17 +4,7 @@ mod kmeans;
 mod link;
 mod pairs;
 
-use numpy::PyArray1;
 use pyo3::prelude::*;
-
-use super::Int64s;
-
-/// Two arrays of row numbers, side by side.
-type Batch<'py> = (Int64s<'py>, Int64s<'py>);
-
-fn batch(py: Python, [first, second]: [Vec<i64>; 2]) -> Batch {
-    (PyArray1::from_vec(py, first), PyArray1::from_vec(py, second))
-}
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add("MOST_PAIRS", crate::refine::linkage::MOST_PAIRS)?;

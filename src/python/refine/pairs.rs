@@ -4,7 +4,6 @@ use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
-use super::{Batch, batch};
 use crate::python::iterator_lock::IteratorLock;
 use crate::python::memberships::PyMemberships;
 use crate::python::{Float64s, Int64s, Place, int64s};
@@ -45,16 +44,16 @@ impl PyPairs {
         this
     }
 
-    fn __next__<'py>(&self, py: Python<'py>) -> PyResult<Option<Batch<'py>>> {
+    fn __next__<'py>(&self, py: Python<'py>) -> PyResult<Option<(Int64s<'py>, Int64s<'py>)>> {
         self.handed_out.take(py, |start| {
             let len = self.batch_size.min(self.count() - *start);
             if len == 0 {
                 return Ok(None);
             }
             let place = Place::for_bytes(len as usize, self.threads);
-            let rows = place.run(py, || self.pairs.batch(*start..*start + len))?;
+            let [lower, higher] = place.run(py, || self.pairs.batch(*start..*start + len))?;
             *start += len;
-            Ok(Some(batch(py, rows)))
+            Ok(Some((PyArray1::from_vec(py, lower), PyArray1::from_vec(py, higher))))
         })
     }
 
@@ -82,6 +81,6 @@ impl PyPairs {
 #[pyfunction]
 pub fn components<'py>(py: Python<'py>, memberships: &PyMemberships) -> PyResult<Int64s<'py>> {
     let stored = &memberships.stored;
-    let label = || crate::refine::components::components(stored);
+    let label = || crate::refine::components::label_rows(stored);
     int64s(py, &Place::for_bytes(stored.total(), 1).run(py, label)?)
 }

@@ -13,8 +13,8 @@ use crate::base::memory::zeroed;
 use crate::base::pool;
 use crate::metric::{EUCLIDEAN, Space};
 use crate::rows::{Dense, Float, Rows};
-use crate::search::Index;
 use crate::search::settings::Settings;
+use crate::search::{Index, TopK};
 use crate::simd::{Level, dispatch};
 
 /// Up to this many centroids, every doubtful row meets them all.
@@ -101,7 +101,7 @@ impl<'a, T: Float> Assignment<'a, T> {
         }
         let targets = rows(Matrix { values: &centroids.values, width: matrix.width });
         let space = Space { metric: &EUCLIDEAN, rows: &targets };
-        let nearest = Index::new(self.settings).nearest(space, &rows(*matrix), 1);
+        let nearest = Index::new(self.settings).nearest(space, &rows(*matrix), TopK::new(1));
         *labels = nearest.iter().map(|near| near.row).collect();
         false
     }
@@ -222,7 +222,7 @@ impl<T: Float> Step<'_, T> {
             let inside = upper < self.surroundings[label as usize].core_radius;
             (if inside { label } else { k as u32 }, row)
         };
-        let cores = (k > FEW).then(|| Lists::group(k + 1, doubtful.iter().map(core_of)));
+        let cores = (k > FEW).then(|| Lists::<u32>::group(k + 1, doubtful.iter().map(core_of)));
         let (mut tasks, mut outside) = (Vec::new(), Vec::new());
         for core in 0..=k {
             let rows = cores

@@ -7,8 +7,8 @@ use crate::metric::Space;
 use crate::metric::domain::SMALLEST;
 use crate::rows::{Float, Rows, Shuffle};
 use crate::run::settle;
-use crate::search::Index;
 use crate::search::settings::Settings;
+use crate::search::{Index, TopK};
 use crate::with_floats;
 
 const CANOPIES_PER_SEED: usize = 10;
@@ -72,7 +72,8 @@ fn typical_gap(sample: Space, count: usize, settings: Settings) -> f64 {
     let split = (count as u32).min(len.div_ceil(2));
     let [others, probes] =
         [0..split, split..len.min(split + 128)].map(|rows| sample.rows.take(&Vec::from_iter(rows)));
-    let nearest = Index::new(settings).nearest(Space { rows: &others, ..sample }, &probes, 1);
+    let nearest =
+        Index::new(settings).nearest(Space { rows: &others, ..sample }, &probes, TopK::new(1));
     let mut gaps: Vec<f64> =
         nearest.iter().map(|near| near.distance).filter(|&gap| gap > 0.0).collect();
     gaps.sort_unstable_by(f64::total_cmp);
@@ -82,7 +83,7 @@ fn typical_gap(sample: Space, count: usize, settings: Settings) -> f64 {
 /// The mean and the number of the rows nearest each center. A center is its own nearest.
 fn means(sample: Space, centers: &[u32], width: usize, settings: Settings) -> (Vec<f64>, Vec<f64>) {
     let targets = Space { rows: &sample.rows.take(centers), ..sample };
-    let nearest = Index::new(settings).nearest(targets, sample.rows, 1);
+    let nearest = Index::new(settings).nearest(targets, sample.rows, TopK::new(1));
     let (mut sums, mut counts) = (zeroed::<f64>(centers.len() * width), vec![0.0; centers.len()]);
     for (row, near) in nearest.iter().enumerate() {
         let sum = &mut sums[near.row as usize * width..][..width];

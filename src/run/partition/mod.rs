@@ -1,4 +1,4 @@
-//! One partition's share of a distributed run: the engine's first and last step, on its own rows.
+//! One partition's part in a distributed run: the engine's first and last step, on its own rows.
 //!
 //! Each step is a function of its arguments alone, so it may run twice, or on another machine.
 //! The engine and the index are only caches, and are rebuilt when they are missing or stale.
@@ -18,11 +18,8 @@ use crate::run::engine::Engine;
 use crate::run::{Canopy, CanopyRows};
 use crate::run::{Order, Rules};
 use crate::search::settings::Settings;
-use crate::search::{Demand, Hit, Index};
+use crate::search::{Hit, Index, RadiusQuery};
 use crate::simd::Level;
-
-/// The fewest hits that one search has room for.
-const LEAST_HIT_BUDGET: usize = 1 << 22;
 
 /// A bit for each row of a partition, set once the row is no longer a candidate.
 pub type Taken = Vec<u8>;
@@ -86,29 +83,25 @@ impl Partition {
     ) -> (Taken, Found) {
         let (mut taken, mut engine) = self.engine_at(taken);
         let mut index = self.index.take().unwrap_or_else(|| Index::new(self.settings));
-        let (mut found, mut start, mut most) = (Found::default(), 0, usize::MAX);
-        while start < centers.len() {
-            let end = centers.len().min(start + most.min(index.block_size()));
-            let block: Vec<u32> = (start as u32..end as u32).collect();
-            let demand = Demand {
-                radii: self.rules.radii,
-                queries_to_come: centers.len() - end + centers_to_come,
-                hit_budget: self.spans.len().max(LEAST_HIT_BUDGET),
-            };
-            let Some(hits) = index.within(space, &queries.take(&block), demand) else {
-                most = block.len() / 2;
-                continue;
-            };
-            let drafts = pool::map(centers[start..end].iter().zip(hits), |(&center, hits)| {
+        let mut found = Found::default();
+        let query = RadiusQuery {
+            radii: self.rules.radii,
+            queries_to_come: centers_to_come,
+            keeps_distances: false,
+        };
+        let mut next = 0;
+        let apply_block = |block: Vec<Vec<Hit>>| {
+            let drafts = pool::map(centers[next..].iter().zip(block), |(&center, hits)| {
                 engine.draft(self.spans.local(center), hits)
             });
-            for (canopy, mut group) in block.into_iter().zip(drafts) {
-                engine.apply(&mut group);
-                group.core.iter().for_each(|&row| taken[row as usize / 8] |= 1 << (row % 8));
-                found.push(canopy, &self.spans, &group);
+            for mut rows in drafts {
+                engine.apply(&mut rows);
+                rows.core.iter().for_each(|&row| taken[row as usize / 8] |= 1 << (row % 8));
+                found.push(next as u32, &self.spans, &rows);
+                next += 1;
             }
-            start = end;
-        }
+        };
+        index.for_each_within(space, queries, query, |_, hits| hits, apply_block);
         self.index.put(index);
         self.engine.put((taken.clone(), engine));
         (taken, found)
@@ -120,8 +113,7 @@ impl Partition {
                 Engine::new(self.spans.len(), self.order(), self.rules.members, self.settings.simd);
             let rows_in =
                 |(at, &byte): (usize, &u8)| ones(byte.into()).map(move |bit| 8 * at + bit);
-            let core = taken.iter().enumerate().flat_map(rows_in).map(|row| row as u32).collect();
-            engine.apply(&mut CanopyRows { core, ..CanopyRows::default() });
+            engine.take(taken.iter().enumerate().flat_map(rows_in).map(|row| row as u32));
             (taken.to_vec(), engine)
         })
     }
@@ -137,19 +129,19 @@ impl Partition {
 }
 
 impl Found {
-    fn push(&mut self, canopy: u32, spans: &Spans, group: &CanopyRows) {
-        if group.members.is_empty() {
+    fn push(&mut self, canopy: u32, spans: &Spans, own: &CanopyRows) {
+        if own.members.is_empty() {
             return;
         }
         self.canopies.push(canopy);
-        self.sizes.push(group.members.len() as u32);
-        reserve(&mut self.members, group.members.len());
+        self.sizes.push(own.members.len() as u32);
+        reserve(&mut self.members, own.members.len());
         let start = self.members.len();
-        for (rows, shift) in spans.split(&group.members) {
+        for (rows, shift) in spans.split(&own.members) {
             self.members.extend(rows.iter().map(|row| Hit::new(row + shift, false)));
         }
-        for row in &group.core {
-            let hit = &mut self.members[start + group.members.partition_point(|other| other < row)];
+        for row in &own.core {
+            let hit = &mut self.members[start + own.members.partition_point(|other| other < row)];
             *hit = Hit::new(hit.row(), true);
         }
     }

@@ -5,7 +5,7 @@
 //! and is found by looking up every value that near in the piece's table.
 
 use super::bits;
-use crate::base::memory::zeroed;
+use crate::base::lists::Lists;
 use crate::base::pool;
 use crate::rows::Bits;
 use crate::search::{Collector, Search, Task};
@@ -26,19 +26,18 @@ struct Piece {
     radius: usize,
 }
 
-struct Table {
+struct HashTable {
     piece: Piece,
     /// Every value with at most the piece's radius of bits.
     flips: Vec<u32>,
-    starts: Vec<u32>,
-    /// Each row's signature and number.
-    entries: Vec<[u32; 2]>,
+    /// For each value of the piece, the signature and the number of each row that has it.
+    buckets: Lists<[u32; 2], u32>,
 }
 
 pub struct Hashed {
     level: Level,
     radius: usize,
-    tables: Vec<Table>,
+    tables: Vec<HashTable>,
 }
 
 impl Hashed {
@@ -64,11 +63,10 @@ impl Hashed {
         let pieces = options
             .min_by(|a, b| if_uniform(a).total_cmp(&if_uniform(b)))
             .filter(|best| if_uniform(best) < to_beat)?;
-        let tables = pool::map(pieces, |piece| Table::new(rows, piece));
+        let tables = pool::map(pieces, |piece| HashTable::new(rows, piece));
         // Real rows crowd into some buckets, and so do real queries.
-        let crowding = |table: &Table| {
-            table.starts.windows(2).map(|ends| f64::from(ends[1] - ends[0]).powi(2)).sum::<f64>()
-                / len
+        let crowding = |table: &HashTable| {
+            table.buckets.iter().map(|bucket| (bucket.len() as f64).powi(2)).sum::<f64>() / len
         };
         let measured: f64 = tables.iter().map(|table| cost(&table.piece, crowding(table))).sum();
         (measured < to_beat).then_some(Self { level, radius, tables })
@@ -108,22 +106,10 @@ fn signature(row: &[u64]) -> u32 {
     (folded ^ folded >> 32) as u32
 }
 
-impl Table {
+impl HashTable {
     fn new(rows: &Bits, piece: Piece) -> Self {
-        let each_row = |visit: &mut dyn FnMut(usize, usize)| {
-            for part in pool::ranges(0..rows.len, 1 << 18) {
-                pool::checkpoint();
-                part.for_each(|row| visit(row, piece.of(rows.row(row)) as usize));
-            }
-        };
-        // Counts go two places on, so that filling moves each bucket's start into its place.
-        let (mut starts, mut entries) = (zeroed::<u32>((1 << piece.len) + 2), zeroed(rows.len));
-        each_row(&mut |_, key| starts[key + 2] += 1);
-        (1..starts.len()).for_each(|at| starts[at] += starts[at - 1]);
-        each_row(&mut |row, key| {
-            entries[starts[key + 1] as usize] = [signature(rows.row(row)), row as u32];
-            starts[key + 1] += 1;
-        });
+        let entry = |row: usize| (piece.of(rows.row(row)), [signature(rows.row(row)), row as u32]);
+        let buckets = Lists::group(1 << piece.len, (0..rows.len).map(entry));
         let mut flips = vec![0u32];
         for bit in 0..piece.len {
             let spare: Vec<_> =
@@ -131,11 +117,15 @@ impl Table {
             let more: Vec<_> = spare.into_iter().map(|flip| flip | 1 << bit).collect();
             flips.extend(more);
         }
-        Self { piece, flips, starts, entries }
+        Self { piece, flips, buckets }
     }
 }
 
 impl Search for Hashed {
+    fn name(&self) -> &'static str {
+        "hashed"
+    }
+
     fn search(&self, task: &Task, out: &mut dyn Collector) {
         let (mut buckets, mut suspects) = (Vec::new(), Vec::new());
         for query in task.range.clone() {
@@ -145,9 +135,7 @@ impl Search for Hashed {
             for table in &self.tables {
                 let key = table.piece.of(row);
                 buckets.extend(table.flips.iter().map(|flip| {
-                    let at = (key ^ flip) as usize;
-                    let bucket =
-                        &table.entries[table.starts[at] as usize..table.starts[at + 1] as usize];
+                    let bucket = table.buckets.of((key ^ flip) as usize);
                     prefetch(&bucket[..bucket.len().min(24)]);
                     bucket
                 }));

@@ -79,6 +79,10 @@ impl Sliced {
 }
 
 impl Search for Sliced {
+    fn name(&self) -> &'static str {
+        "sliced"
+    }
+
     fn search(&self, task: &Task, out: &mut dyn Collector) {
         let queries = bits(task.queries);
         let Metric { formula: Formula::Columns(sum), overlap_filter: Some(rule), .. } =
@@ -97,7 +101,8 @@ impl Search for Sliced {
             )
         };
         let mut prepared: Vec<_> = task.range.clone().map(prepare).collect();
-        let (mut counter, has_radii) = ([Plane::NONE; 32], out.radii().is_some());
+        let mut counter = [Plane::NONE; 32];
+        let final_reach = out.radii().outer;
         for (planes, rows) in self.planes.chunks(self.columns + 1).zip(self.rows.chunks(PLANE_ROWS))
         {
             pool::checkpoint();
@@ -129,7 +134,7 @@ impl Search for Sliced {
                             rows[lane].1,
                             counted(sum, union - shared, union, queries.width),
                         );
-                        if !has_radii {
+                        if out.reach(*query) > final_reach {
                             *needs = overlap(out, *query);
                             if needed(needs) > threshold {
                                 threshold = needed(needs);

@@ -125,10 +125,15 @@ impl Scan {
 }
 
 impl Search for Scan {
+    fn name(&self) -> &'static str {
+        "scan"
+    }
+
     fn search(&self, task: &Task, out: &mut dyn Collector) {
         let with_bytes = self.storage == Storage::Bytes;
         let queries = Queries::new(&self.view, dense(task.queries), task.range.clone(), with_bytes);
-        let limits = Limits::new(&self.view, &queries, out.radii());
+        let limits =
+            Limits::new(&self.view, &queries, Some(out.radii()).filter(|radii| radii.outer >= 0.0));
         let (count, has_siblings) =
             (self.tile_count(), task.queries.len() / task.range.len() >= 4 * pool::threads());
         let worth_a_task = 20_000 / (self.view.width() * (task.range.len() + 16)) + 1;

@@ -205,9 +205,14 @@ fn move_nearest_to_top(pushed: &mut [Visit]) {
 }
 
 impl Search for Tree {
+    fn name(&self) -> &'static str {
+        "tree"
+    }
+
     fn search(&self, task: &Task, out: &mut dyn Collector) {
         let queries = Queries::new(&self.view, dense(task.queries), task.range.clone(), false);
-        let limits = Limits::new(&self.view, &queries, out.radii());
+        let limits =
+            Limits::new(&self.view, &queries, Some(out.radii()).filter(|radii| radii.outer >= 0.0));
         let (mut verifier, mut visits) =
             (Verifier::new(task, &self.view, &queries, limits, out), Vec::new());
         let together = if verifier.seeks_nearest() { 1 } else { TOGETHER };

@@ -104,7 +104,7 @@ impl<'a> Verifier<'a> {
             task,
             view,
             queries,
-            has_radii: out.radii().is_some(),
+            has_radii: out.radii().outer >= 0.0,
             out,
             limits,
             hits: Box::new([0; _]),

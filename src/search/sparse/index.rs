@@ -5,7 +5,7 @@ use std::ops::Range;
 use bytemuck::{Pod, Zeroable};
 
 use super::vocabulary::Vocabulary;
-use crate::base::memory::zeroed;
+use crate::base::lists::{CountingSort, Lists};
 use crate::base::pool;
 use crate::base::row_set::RowSet;
 use crate::metric::OverlapRule;
@@ -39,10 +39,11 @@ pub struct InvertedIndex {
     pub vocabulary: Vocabulary,
     /// The term of each entry of the rows.
     pub terms: Vec<u32>,
-    starts: Vec<usize>,
-    postings: Vec<Posting>,
+    postings: Lists<Posting>,
     pub sizes: Vec<RowSize>,
+    /// The rows by [`InvertedIndex::lightness`], and then by number.
     pub lightest_first: Vec<u32>,
+    has_small_integers: bool,
     /// The least and the greatest mass of rows that have entries.
     pub masses: (f64, f64),
     pub longest_row: usize,
@@ -52,12 +53,8 @@ impl InvertedIndex {
     pub fn new(rule: OverlapRule, level: Level, rows: &Sparse) -> Option<Self> {
         let longest_row = (0..rows.count()).map(|row| rows.span(row).len()).max()?;
         let (vocabulary, terms, counts) = Vocabulary::new(rows, level);
-        // Each start stands one place on, so that filling moves it into its own.
-        let mut starts = vec![0; counts.len() + 2];
-        (0..counts.len())
-            .for_each(|term| starts[term + 2] = starts[term + 1] + counts[term] as usize);
-        let (mut postings, mut sizes) =
-            (zeroed::<Posting>(terms.len()), Vec::with_capacity(rows.count()));
+        let mut postings = CountingSort::with_sizes(counts.iter().map(|&count| count as usize));
+        let mut sizes = Vec::with_capacity(rows.count());
         let prepare = |part: Range<usize>| {
             let (mut entries, mut unit) = (Vec::new(), Vec::new());
             let each = |row: usize| {
@@ -72,15 +69,13 @@ impl InvertedIndex {
         for batch in pool::ranges(0..rows.count(), 8 * rows_per_task) {
             for (part_sizes, entries) in pool::map(pool::ranges(batch, rows_per_task), prepare) {
                 sizes.extend(part_sizes);
-                for (term, posting) in entries {
-                    postings[starts[term as usize + 1]] = posting;
-                    starts[term as usize + 1] += 1;
-                }
+                postings.extend(entries.into_iter());
             }
         }
-        sort_by_tail(&mut postings, &counts);
+        let mut postings = postings.finish();
+        sort_by_tail(&mut postings);
         let mut lightest_first = Vec::from_iter(0..rows.count() as u32);
-        lightest_first.sort_by_key(|&row| sizes[row as usize].mass.to_bits());
+        lightest_first.sort_by_key(|&row| lightness(rule, sizes[row as usize]));
         let filled =
             (0..rows.count()).filter(|&row| !rows.span(row).is_empty()).map(|row| sizes[row].mass);
         let masses = filled.fold((f64::INFINITY, 0.0), |(low, high): (f64, f64), mass| {
@@ -91,43 +86,66 @@ impl InvertedIndex {
             level,
             vocabulary,
             terms,
-            starts,
             postings,
             sizes,
             lightest_first,
+            has_small_integers: has_small_integers(rows, 0..rows.columns.len()),
             masses,
             longest_row,
         })
     }
 
     pub fn forget(&mut self, gone: &RowSet) {
-        let (mut start, mut kept) = (0, 0);
-        for end in &mut self.starts[1..] {
-            for at in std::mem::replace(&mut start, *end)..*end {
-                self.postings[kept] = self.postings[at];
-                kept += usize::from(!gone.contains(self.postings[kept].row));
-            }
-            *end = kept;
-        }
+        self.postings.retain(|posting| !gone.contains(posting.row));
         // A row without postings must not pass for one that shares no term.
         self.lightest_first.retain(|&row| !gone.contains(row));
     }
 
+    /// The rows that share no term with a query are in this order by their distance from it.
+    pub fn lightness(&self, row: u32) -> u64 {
+        lightness(self.rule, self.sizes[row as usize])
+    }
+
+    /// Whether rows of equal lightness that share no term with a query are equally far from it, to
+    /// the last bit.
+    pub fn are_ties_exact_for(&self, queries: &Sparse, query: usize) -> bool {
+        match self.rule {
+            OverlapRule::Cosine | OverlapRule::Jaccard | OverlapRule::Hamming => true,
+            OverlapRule::Euclidean | OverlapRule::Manhattan => {
+                self.has_small_integers && has_small_integers(queries, queries.span(query))
+            }
+        }
+    }
+
     pub fn term_count(&self) -> usize {
-        self.starts.len() - 2
+        self.postings.len()
     }
 
     /// Longest tail first.
     #[inline]
     pub fn postings(&self, term: u32) -> &[Posting] {
-        &self.postings[self.starts[term as usize]..self.starts[term as usize + 1]]
+        self.postings.of(term as usize)
     }
 }
 
-fn sort_by_tail(mut postings: &mut [Posting], counts: &[u32]) {
-    let lists =
-        counts.iter().map(|&count| postings.split_off_mut(..count as usize).expect("counted"));
-    pool::map(lists.filter(|list| list.len() > 1), |list| {
+fn lightness(rule: OverlapRule, size: RowSize) -> u64 {
+    match rule {
+        OverlapRule::Jaccard => u64::from(size.mass > 0.0),
+        OverlapRule::Cosine
+        | OverlapRule::Euclidean
+        | OverlapRule::Manhattan
+        | OverlapRule::Hamming => size.mass.to_bits(),
+    }
+}
+
+/// The squares of such values have 20 bits, so that sums over 2^33 entries are exact in any order.
+fn has_small_integers(rows: &Sparse, entries: Range<usize>) -> bool {
+    let is_small_integer = |value: f64| value.abs() <= 1024.0 && f64::from(value as i32) == value;
+    with_floats!(&rows.values, |values| values[entries].iter().all(|v| is_small_integer(v.widen())))
+}
+
+fn sort_by_tail(postings: &mut Lists<Posting>) {
+    pool::map(postings.chunks_mut(1).filter(|list| list.len() > 1), |list| {
         bytemuck::cast_slice_mut::<_, [u32; 2]>(list)
             .sort_unstable_by_key(|&[row, rest]| u64::from(!(rest >> 16)) << 32 | u64::from(row));
     });

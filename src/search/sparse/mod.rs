@@ -8,6 +8,7 @@
 
 mod index;
 mod probe;
+mod sums;
 mod vocabulary;
 
 use std::sync::Mutex;
@@ -65,6 +66,10 @@ struct InvertedSearch {
 }
 
 impl Search for InvertedSearch {
+    fn name(&self) -> &'static str {
+        "inverted"
+    }
+
     fn search(&self, task: &Task, out: &mut dyn Collector) {
         let idle = || self.idle.lock().expect("nothing raises under this lock");
         let spare = idle().pop();

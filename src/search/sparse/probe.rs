@@ -1,38 +1,58 @@
 //! One query's way through the index.
+//!
+//! The plain algorithm adds up, for every row, the products in the terms that it shares with the
+//! query, and reports the rows whose sums are enough. This one reads the postings only down to a
+//! level, so that the sums are partial, and takes the full dot product of each row whose sum plus
+//! the level is enough.
+//!
+//! The level follows from the query's reach. If that can shrink, the postings are read in stages,
+//! and the most promising rows of each stage are reported first, so that it does.
 
 use super::index::{InvertedIndex, ONE, Posting, RowSize, unit_vector};
 use super::sparse;
-use crate::base::row_set::ones;
+use super::sums::{PartialSums, SUM_OF_ONE, Suspect};
+use crate::base::row_set::{RowSet, retain};
 use crate::metric::OverlapRule;
 use crate::rows::{Float, Sparse};
 use crate::search::overlap::{Overlap, is_sufficient, weight};
 use crate::search::{Collector, Hit, Task};
-use crate::simd::{dispatch, prefetch};
+use crate::simd::prefetch;
 use crate::with_floats;
 
-/// A partial sum is of products of two fixed-point numbers, shifted down by this and rounded up.
-const SHIFT: u32 = 17;
-const SUM_OF_ONE: f64 = ONE * ONE / (1 << SHIFT) as f64;
-/// Looking at one posting's row again costs as much as scanning the sums of this many rows.
-const ROWS_PER_POSTING: usize = 24;
 /// How many rows ahead of the one being checked are fetched.
 const AHEAD: usize = 8;
+/// Each stage's level, as a share of the one before.
+const NEXT_LEVEL: f64 = 0.55;
+/// A stage at a lower level than this would read nearly all that is left.
+const LOWEST_LEVEL: f64 = 0.04;
+/// A row is promising if it would be in reach with this share of what is unread.
+const LIKELY_SHARE: f64 = 0.25;
+/// The rows that are checked before the reach is looked at again. Each later batch is twice as long.
+const FIRST_BATCH: usize = 16;
 
 pub struct Scratch {
-    /// Each row's partial sum. They are all 0 between queries.
-    sums: Vec<[u16; 32]>,
+    sums: PartialSums,
     /// The query's weight for each term.
     weights: Vec<f64>,
     unit: Vec<(u32, Posting)>,
-    /// Rows with their partial sums.
-    suspects: Vec<(u32, u16)>,
+    suspects: Vec<Suspect>,
+    dots: Vec<(u32, f64)>,
+    /// The rows that have been checked for this query, as a list and as a set.
+    checked: Vec<u32>,
+    is_checked: RowSet,
 }
 
 impl Scratch {
     pub fn new(index: &InvertedIndex) -> Self {
-        let (sums, weights) =
-            (vec![[0; 32]; index.sizes.len().div_ceil(32)], vec![0.0; index.term_count()]);
-        Self { sums, weights, unit: Vec::new(), suspects: Vec::new() }
+        Self {
+            sums: PartialSums::new(index.sizes.len(), index.level),
+            weights: vec![0.0; index.term_count()],
+            unit: Vec::new(),
+            suspects: Vec::new(),
+            dots: Vec::new(),
+            checked: Vec::new(),
+            is_checked: RowSet::empty(index.sizes.len()),
+        }
     }
 }
 
@@ -42,9 +62,10 @@ pub struct Probe<'a> {
     query: usize,
     width: usize,
     size: RowSize,
+    /// The most by which a sum over two rows' entries can be off, as a share of their masses.
     rounding: f64,
-    /// The most that the unread postings add to any row's cosine.
-    unread: f64,
+    /// For each of the query's terms, the postings that have been read.
+    read: Vec<&'a [Posting]>,
 }
 
 impl<'a> Probe<'a> {
@@ -54,78 +75,205 @@ impl<'a> Probe<'a> {
         query: usize,
         scratch: &'a mut Scratch,
     ) -> Self {
-        let (rule, span) = (index.rule, queries.span(query));
-        let size = RowSize::of(rule, queries, query);
+        let span = queries.span(query);
+        let size = RowSize::of(index.rule, queries, query);
         scratch.unit.iter().for_each(|&(term, _)| scratch.weights[term as usize] = 0.0);
+        scratch.checked.drain(..).for_each(|row| scratch.is_checked.remove(row));
         let term_of = |entry: usize| index.vocabulary.term(queries.columns[entry]);
-        unit_vector(rule, queries, query, size, term_of, &mut scratch.unit);
+        unit_vector(index.rule, queries, query, size, term_of, &mut scratch.unit);
         with_floats!(&queries.values, |values| for entry in span.clone() {
             if let Some(term) = term_of(entry) {
-                scratch.weights[term as usize] = weight(rule, values[entry].widen()) * size.scale;
+                let own = weight(index.rule, values[entry].widen());
+                scratch.weights[term as usize] = own * size.scale;
             }
         });
+        // A sum of n terms is off by at most n/2 epsilons of the sum of their magnitudes, which is
+        // at most twice the masses. Four such sums meet in a comparison: the two masses, the dot
+        // product and the reference's. The 16 allow for the roots, products and quotients.
         let rounding = (span.len() + index.longest_row + 16) as f64 * 4.0 * f64::EPSILON;
-        Self { index, scratch, query, width: queries.width, size, rounding, unread: 0.0 }
+        let read = vec![&[][..]; scratch.unit.len()];
+        Self { index, scratch, query, width: queries.width, size, rounding, read }
     }
 
-    /// The work, in postings, that a search with this cut would take.
+    /// The work, in postings, that a search within `radius` would take with this `cut`.
     pub fn cost(mut self, radius: f64, cut: f64) -> usize {
         let overlap = self.overlap(radius);
-        let read = self.add_up(overlap, cut);
-        let checked = self
-            .scratch
-            .suspects
-            .iter()
-            .filter(|&&suspect| self.may_reach(overlap, suspect))
-            .count();
+        let least = self.least_cosine(overlap);
+        self.read_down_to(cut * least);
+        let mut suspects = Vec::new();
+        self.scratch.sums.drain(&self.read, least - cut * least, &mut suspects);
+        let to_check = suspects.iter().filter(|&&each| self.may_reach(overlap, each, cut * least));
         let mean_length = self.index.terms.len() / self.index.sizes.len();
-        read + 8 * self.scratch.suspects.len() + checked * (40 + 2 * mean_length)
+        let postings: usize = self.read.iter().map(|list| list.len()).sum();
+        postings + 8 * suspects.len() + to_check.count() * (40 + 2 * mean_length)
     }
 
+    /// The last level is `cut` times the cosine that a row needs.
     pub fn search(mut self, task: &Task, cut: f64, out: &mut dyn Collector) {
-        let (rows, radii) = (sparse(task.space.rows), out.radii());
-        let mut outer = self.overlap(out.reach(self.query));
-        let inner = radii
-            .filter(|_| is_sufficient(self.index.rule))
-            .map(|r| (self.overlap(r.inner), r.inner >= 0.0));
-        self.add_up(outer, cut);
         let mut suspects = std::mem::take(&mut self.scratch.suspects);
-        // A light row can be near without sharing a term. Then every row that shares one is listed.
-        let has_light_rows =
-            self.index.lightest_first.first().is_some_and(|&row| self.needed(outer, row).0 <= 0.0);
-        if radii.is_some() {
-            crate::base::row_set::retain(&mut suspects, |suspect| self.may_reach(outer, suspect));
-            suspects.iter().for_each(|&(row, _)| prefetch(&rows.starts[row as usize..][..1]));
-            suspects.iter().take(AHEAD).for_each(|&(row, _)| self.fetch(rows, row));
-        } else if let Some(best) = (0..suspects.len()).max_by_key(|&at| suspects[at].1) {
-            suspects.swap(0, best);
-        }
-        for (at, &(row, sum)) in suspects.iter().enumerate() {
-            if radii.is_some() || self.may_reach(outer, (row, sum)) {
-                self.check(task, row, self.dot(rows, row), &mut outer, inner, out);
+        let mut level = cut * self.least_cosine(self.overlap(out.radii().outer));
+        loop {
+            let least = self.least_cosine(self.overlap(out.reach(self.query)));
+            if level < LOWEST_LEVEL || level <= cut * least {
+                self.read_down_to(cut * least);
+                self.scratch.sums.drain(&self.read, least - cut * least, &mut suspects);
+                self.check_suspects(task, &mut suspects, cut * least, out);
+                break;
             }
-            if let Some(&(next, _)) = suspects.get(at + AHEAD).filter(|_| radii.is_some()) {
-                self.fetch(rows, next);
-            }
+            self.read_down_to(level);
+            self.scratch.sums.peek(&self.read, least - LIKELY_SHARE * level, &mut suspects);
+            self.check_suspects(task, &mut suspects, LIKELY_SHARE * level, out);
+            level *= NEXT_LEVEL;
         }
-        if has_light_rows {
-            self.mark(&suspects, 1);
-            for &row in &self.index.lightest_first {
-                if self.needed(outer, row).0 > 0.0 {
-                    break;
-                } else if self.scratch.sums.as_flattened()[row as usize] == 0 {
-                    self.check(task, row, 0.0, &mut outer, inner, out);
-                }
-            }
-            self.mark(&suspects, 0);
-        }
+        self.check_light_rows(task, &suspects, out);
         self.scratch.suspects = suspects;
     }
 
-    fn mark(&mut self, suspects: &[(u32, u16)], mark: u16) {
-        suspects
-            .iter()
-            .for_each(|&(row, _)| self.scratch.sums.as_flattened_mut()[row as usize] = mark);
+    /// Reads on, until what is unread can add at most `level` to any row's cosine.
+    fn read_down_to(&mut self, level: f64) {
+        let Scratch { sums, unit, .. } = &mut *self.scratch;
+        for (&(term, _), read) in unit.iter().zip(&self.read) {
+            prefetch(self.index.postings(term)[read.len()..].get(..32).unwrap_or_default());
+        }
+        for (&(term, own), read) in unit.iter().zip(&mut self.read) {
+            let shortest = (level * ONE * ONE / f64::from(own.tail)).min(65_535.0) as u16;
+            let postings = self.index.postings(term);
+            let unread = &postings[read.len()..];
+            let more = count_longer_tails(unread, shortest);
+            sums.add(&unread[..more], own.weight);
+            *read = &postings[..read.len() + more];
+        }
+    }
+
+    /// Checks the suspects that would be in reach if their sums rose by `unread`.
+    fn check_suspects(
+        &mut self,
+        task: &Task,
+        suspects: &mut [Suspect],
+        unread: f64,
+        out: &mut dyn Collector,
+    ) {
+        let can_shrink = out.reach(self.query) > out.radii().outer;
+        let mut batch_size = if can_shrink { FIRST_BATCH } else { usize::MAX };
+        let mut rest = suspects;
+        while !rest.is_empty() {
+            let overlap = self.overlap(out.reach(self.query));
+            let mut left = 0;
+            for at in 0..rest.len() {
+                let suspect = rest[at];
+                rest.swap(left, at);
+                let is_new = !self.scratch.is_checked.contains(suspect.row);
+                left += usize::from(is_new & self.may_reach(overlap, suspect, unread));
+            }
+            rest = &mut rest[..left];
+            if batch_size < left {
+                rest.select_nth_unstable_by_key(batch_size, |suspect| !suspect.sum);
+            }
+            let (batch, later) = rest.split_at_mut(batch_size.min(left));
+            self.check_batch(task, batch, can_shrink, out);
+            rest = later;
+            batch_size = batch_size.saturating_mul(2);
+        }
+    }
+
+    fn check_batch(
+        &mut self,
+        task: &Task,
+        batch: &[Suspect],
+        can_shrink: bool,
+        out: &mut dyn Collector,
+    ) {
+        let rows = sparse(task.space.rows);
+        let mut dots = std::mem::take(&mut self.scratch.dots);
+        batch.iter().for_each(|suspect| prefetch(&rows.starts[suspect.row as usize..][..1]));
+        batch.iter().take(AHEAD).for_each(|suspect| self.fetch(rows, suspect.row));
+        for (at, suspect) in batch.iter().enumerate() {
+            if let Some(next) = batch.get(at + AHEAD) {
+                self.fetch(rows, next.row);
+            }
+            dots.push((suspect.row, self.dot(rows, suspect.row)));
+        }
+        let mut bounds = self.bounds(out);
+        retain(&mut dots, |(row, dot)| dot >= self.needed(bounds.outer, row).0);
+        if can_shrink {
+            batch.iter().for_each(|suspect| self.mark_checked(suspect.row));
+            dots.iter().for_each(|&(row, _)| prefetch(&rows.columns[rows.span(row as usize)]));
+            dots.sort_unstable_by(|a, b| b.1.total_cmp(&a.1));
+        }
+        for (row, dot) in dots.drain(..) {
+            self.report(task, row, dot, &mut bounds, out);
+        }
+        self.scratch.dots = dots;
+    }
+
+    /// A light row can be near without sharing a term. If there is one, every posting has been
+    /// read, and the rows that do share a term are the `suspects`.
+    fn check_light_rows(&mut self, task: &Task, suspects: &[Suspect], out: &mut dyn Collector) {
+        let mut bounds = self.bounds(out);
+        let is_light =
+            |probe: &Self, bounds: &Bounds, row| probe.needed(bounds.outer, row).0 <= 0.0;
+        let mut rest = &self.index.lightest_first[..];
+        if !rest.first().is_some_and(|&row| is_light(self, &bounds, row)) {
+            return;
+        }
+        suspects.iter().for_each(|suspect| self.mark_checked(suspect.row));
+        let are_ties_exact = self.index.are_ties_exact_for(sparse(task.queries), self.query);
+        while let Some(&row) = rest.split_off_first().filter(|&&row| is_light(self, &bounds, row)) {
+            if self.scratch.is_checked.contains(row) {
+                continue;
+            }
+            let distance = self.report(task, row, 0.0, &mut bounds, out);
+            if are_ties_exact && distance.is_some_and(|tie| !out.wants(self.query, row, tie)) {
+                let rank = self.index.lightness(row);
+                rest = &rest[rest.partition_point(|&other| self.index.lightness(other) == rank)..];
+            }
+        }
+    }
+
+    /// Settles a row by its dot product if that is enough, and otherwise returns its distance.
+    #[inline]
+    fn report(
+        &self,
+        task: &Task,
+        row: u32,
+        dot: f64,
+        bounds: &mut Bounds,
+        out: &mut dyn Collector,
+    ) -> Option<f64> {
+        let (too_small, enough) = self.needed(bounds.outer, row);
+        if dot < too_small {
+            return None;
+        }
+        if bounds.can_accept && dot > enough {
+            let is_inner = bounds.inner.map_or(Some(false), |inner| {
+                let (too_small, enough) = self.needed(inner, row);
+                (dot < too_small || dot > enough).then_some(dot > enough)
+            });
+            if let Some(is_inner) = is_inner {
+                out.accept(self.query, &[Hit::new(row, is_inner)]);
+                return None;
+            }
+        }
+        let distance = task.space.distance(task.queries, self.query, row as usize);
+        out.offer(self.query, row, distance);
+        bounds.outer = self.overlap(out.reach(self.query));
+        Some(distance)
+    }
+
+    fn bounds(&self, out: &dyn Collector) -> Bounds {
+        let radii = out.radii();
+        let reach = out.reach(self.query);
+        Bounds {
+            outer: self.overlap(reach),
+            inner: (radii.inner >= 0.0).then(|| self.overlap(radii.inner)),
+            can_accept: reach <= radii.outer && is_sufficient(self.index.rule),
+        }
+    }
+
+    fn mark_checked(&mut self, row: u32) {
+        if self.scratch.is_checked.insert(row) {
+            self.scratch.checked.push(row);
+        }
     }
 
     #[inline(always)]
@@ -140,69 +288,22 @@ impl<'a> Probe<'a> {
         Overlap::new(self.index.rule, radius, self.width)
     }
 
+    fn least_cosine(&self, overlap: Overlap) -> f64 {
+        overlap.least_cosine(self.size.mass, self.index.masses, self.rounding)
+    }
+
     #[inline(always)]
     fn needed(&self, overlap: Overlap, row: u32) -> (f64, f64) {
         overlap.needed(self.size.mass + self.mass(row), self.rounding)
     }
 
-    /// Reads the postings down to the cut, and lists the rows whose sums may be enough.
-    /// Returns how many it read.
-    fn add_up(&mut self, overlap: Overlap, cut: f64) -> usize {
-        let least = overlap.least_cosine(self.size.mass, self.index.masses, self.rounding);
-        self.unread = least * cut;
-        let Scratch { sums, unit, suspects, .. } = &mut *self.scratch;
-        let enough = (((least - self.unread) * SUM_OF_ONE) as u16).max(1);
-        let to_read = |&(term, own): &(u32, Posting)| {
-            let shortest = (self.unread * ONE * ONE / f64::from(own.tail)).min(65_535.0) as u16;
-            let postings = self.index.postings(term);
-            // Steps that the hardware can prefetch, over what is about to be read anyway.
-            let whole =
-                postings.chunks_exact(64).take_while(|chunk| chunk[63].tail > shortest).count()
-                    * 64;
-            let last = &postings[whole..postings.len().min(whole + 64)];
-            &postings[..whole + last.partition_point(|posting| posting.tail > shortest)]
-        };
-        unit.iter().for_each(|&(term, _)| {
-            prefetch(self.index.postings(term).get(..32).unwrap_or_default())
-        });
-        let lists: Vec<&[Posting]> = unit.iter().map(to_read).collect();
-        for (list, (_, own)) in lists.iter().zip(unit.iter()) {
-            add_products(sums.as_flattened_mut(), list, own.weight);
-        }
-        let read: usize = lists.iter().map(|list| list.len()).sum();
-        suspects.clear();
-        if read * ROWS_PER_POSTING > self.index.sizes.len() {
-            dispatch!(
-                self.index.level,
-                |_simd| for (first, chunk) in (0..).step_by(32).zip(sums) {
-                    let mut reached = 0u32;
-                    if chunk.iter().fold(false, |any, &sum| any | (sum >= enough)) {
-                        chunk
-                            .iter()
-                            .enumerate()
-                            .for_each(|(at, &sum)| reached |= u32::from(sum >= enough) << at);
-                        suspects
-                            .extend(ones(reached.into()).map(|at| (first + at as u32, chunk[at])));
-                    }
-                    *chunk = [0; 32];
-                }
-            );
-        } else {
-            for posting in lists.into_iter().flatten() {
-                let sum = std::mem::take(&mut sums.as_flattened_mut()[posting.row as usize]);
-                if sum >= enough {
-                    suspects.push((posting.row, sum));
-                }
-            }
-        }
-        read
-    }
-
     #[inline(always)]
-    fn may_reach(&self, overlap: Overlap, (row, sum): (u32, u16)) -> bool {
-        let cosine = f64::from(sum) * (1.0 / SUM_OF_ONE) + self.unread + 1e-6;
-        let lengths = (self.size.mass * self.mass(row)).sqrt();
-        cosine * lengths + 1e-150 >= self.needed(overlap, row).0
+    fn may_reach(&self, overlap: Overlap, suspect: Suspect, unread: f64) -> bool {
+        // The 1e-6 is far above the rounding of these few steps. The 1e-150 is the root of the
+        // least product of masses that does not underflow.
+        let cosine = f64::from(suspect.sum) * (1.0 / SUM_OF_ONE) + unread + 1e-6;
+        let lengths = (self.size.mass * self.mass(suspect.row)).sqrt();
+        cosine * lengths + 1e-150 >= self.needed(overlap, suspect.row).0
     }
 
     /// Under cosine this saves a cache miss.
@@ -216,57 +317,46 @@ impl<'a> Probe<'a> {
     }
 
     fn dot(&self, rows: &Sparse, row: u32) -> f64 {
+        /// In two chains of additions, which overlap.
         #[inline(always)]
         fn sum<T: Float>(rule: OverlapRule, weights: &[f64], terms: &[u32], values: &[T]) -> f64 {
             let product =
                 |at: usize| weights[terms[at] as usize] * weight(rule, values[at].widen());
-            let (len, mut sums) = (terms.len().min(values.len()), [0.0; 2]);
+            let len = terms.len().min(values.len());
+            let mut sums = [0.0; 2];
             for pair in 0..len / 2 {
                 sums = [sums[0] + product(2 * pair), sums[1] + product(2 * pair + 1)];
             }
             sums[0] + sums[1] + if len % 2 == 1 { product(len - 1) } else { 0.0 }
         }
-        let (span, weights) = (rows.span(row as usize), &self.scratch.weights);
+        let span = rows.span(row as usize);
+        let weights = &self.scratch.weights;
         let terms = &self.index.terms[span.clone()];
+        // Each arm has a constant rule, so that its loop has no branch.
         let dot = with_floats!(&rows.values, |values| match self.index.rule {
             OverlapRule::Cosine | OverlapRule::Euclidean =>
                 sum(OverlapRule::Cosine, weights, terms, &values[span]),
-            other => sum(other, weights, terms, &values[span]),
+            OverlapRule::Manhattan => sum(OverlapRule::Manhattan, weights, terms, &values[span]),
+            OverlapRule::Jaccard | OverlapRule::Hamming =>
+                sum(OverlapRule::Jaccard, weights, terms, &values[span]),
         });
         dot * self.index.sizes[row as usize].scale
     }
-
-    /// `inner` is given if a dot product can prove a hit, with whether any row can be inside it.
-    #[inline]
-    fn check(
-        &self,
-        task: &Task,
-        row: u32,
-        dot: f64,
-        outer: &mut Overlap,
-        inner: Option<(Overlap, bool)>,
-        out: &mut dyn Collector,
-    ) {
-        let (too_small, enough) = self.needed(*outer, row);
-        if dot < too_small {
-            return;
-        }
-        if let Some((inner, is_open)) = inner.filter(|_| dot > enough) {
-            let (too_small, enough) = self.needed(inner, row);
-            if !is_open || dot < too_small || dot > enough {
-                return out.accept(self.query, &[Hit::new(row, is_open && dot > enough)]);
-            }
-        }
-        task.measure(self.query, row, out);
-        *outer = self.overlap(out.reach(self.query));
-    }
 }
 
-#[inline(never)]
-fn add_products(sums: &mut [u16], postings: &[Posting], weight: u16) {
-    for posting in postings {
-        let product = (u32::from(posting.weight) * u32::from(weight)) >> SHIFT;
-        let sum = &mut sums[posting.row as usize];
-        *sum = sum.saturating_add(product as u16 + 1);
-    }
+/// A collector's bounds, as overlaps.
+struct Bounds {
+    outer: Overlap,
+    /// `None` if no row can be inside the inner radius.
+    inner: Option<Overlap>,
+    /// Whether a row with enough overlap can be reported without its distance.
+    can_accept: bool,
+}
+
+/// Steps through what is about to be read anyway, so that the hardware can prefetch it.
+#[inline]
+fn count_longer_tails(postings: &[Posting], tail: u16) -> usize {
+    let whole = 64 * postings.chunks_exact(64).take_while(|chunk| chunk[63].tail > tail).count();
+    let last = &postings[whole..postings.len().min(whole + 64)];
+    whole + last.partition_point(|posting| posting.tail > tail)
 }

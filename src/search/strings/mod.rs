@@ -126,6 +126,10 @@ impl Strings {
 }
 
 impl Search for Strings {
+    fn name(&self) -> &'static str {
+        "banded"
+    }
+
     fn search(&self, task: &Task, out: &mut dyn Collector) {
         let longest =
             self.blocks.last().and_then(|block| block.groups.last()).map_or(0, |group| group.len);
@@ -140,10 +144,10 @@ impl Search for Strings {
         };
         let mut wanted: Vec<_> = task.range.clone().map(start).collect();
         wanted.sort_by_key(|each| each.classes.len());
-        // A nearest search looks in widening rings, since a narrow one is much cheaper.
+        // Where the reach may shrink, the rings widen by steps, since a narrow one is much cheaper.
         while !wanted.is_empty() {
             for each in &mut wanted {
-                let ring = if out.radii().is_some() { usize::MAX } else { each.fewest * 5 / 4 + 1 };
+                let ring = (each.fewest * 5 / 4 + 1).max(out.radii().outer as usize);
                 each.most = ring.min(limit(each, out));
             }
             self.pass(task, &wanted, out);

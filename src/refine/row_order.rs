@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
+use super::components::Components;
 use crate::base::lists::Lists;
 use crate::base::memory::zeroed;
 use crate::base::pool;
-use crate::base::union_find::UnionFind;
+use crate::base::row_set::retain;
 use crate::memberships::Memberships;
 
 const UNSEEN: u32 = u32::MAX;
@@ -13,7 +14,7 @@ const UNSEEN: u32 = u32::MAX;
 const LEAST_TO_SORT: usize = 128;
 
 /// Canopies of one row, and rows that are in no others, take no part.
-pub struct LineUp {
+pub struct RowOrder {
     /// The row at each place.
     pub rows: Vec<u32>,
     /// The first place of each connected group of canopies; then the end.
@@ -24,17 +25,22 @@ pub struct LineUp {
     canopies: Lists<u32>,
 }
 
-impl LineUp {
+impl RowOrder {
     /// Goes through the canopies group by group, and gives each new row the next place.
     pub fn new(memberships: &Memberships) -> Self {
-        let (mut members, n_rows) = (decode(memberships), memberships.core_labels().len());
-        let n_canopies = members.len();
+        let n_rows = memberships.core_labels().len();
+        let mut shared = Vec::from_iter(0..memberships.centers().len() as u32);
+        retain(&mut shared, |canopy| memberships.sizes()[canopy as usize] > 1);
+        let n_canopies = shared.len();
+        let mut members = decode(memberships, &shared);
+        let groups = groups(memberships, &shared, &members);
         let mut seen = zeroed::<u32>(n_rows);
-        let groups = groups(&members, &mut seen);
         seen.fill(UNSEEN);
-        let (mut rows, mut len) = (zeroed::<u32>(n_rows + 1), 0);
-        let (mut group_starts, mut unsorted) = (vec![0], Vec::new());
-        for group in (0..n_canopies).map(|at| groups.of(at)).filter(|group| !group.is_empty()) {
+        let mut rows = zeroed::<u32>(n_rows + 1);
+        let mut len = 0;
+        let mut group_starts = vec![0];
+        let mut unsorted = Vec::new();
+        for group in groups.iter().filter(|group| !group.is_empty()) {
             for &canopy in group {
                 pool::checkpoint();
                 let start = len;
@@ -50,10 +56,10 @@ impl LineUp {
         }
         rows.truncate(len);
         let canopies = members.transposed(len);
-        let mut line =
+        let mut order =
             Self { rows, group_starts, n_canopies, lists: (0..len as u32).collect(), canopies };
-        line.sort_by_canopies(unsorted);
-        line
+        order.sort_by_canopies(unsorted);
+        order
     }
 
     /// Ascending.
@@ -79,37 +85,29 @@ impl LineUp {
     }
 }
 
-/// The members of each canopy that has more than one.
-fn decode(memberships: &Memberships) -> Lists<u32> {
-    let sizes = memberships.sizes();
-    let mut shared: Vec<usize> = (0..sizes.len()).collect();
-    crate::base::row_set::retain(&mut shared, |canopy| sizes[canopy] > 1);
-    let mut members = Lists::with_sizes(shared.iter().map(|&canopy| sizes[canopy] as usize));
+/// The members of each of the canopies `shared`.
+fn decode(memberships: &Memberships, shared: &[u32]) -> Lists<u32> {
+    let sizes = shared.iter().map(|&canopy| memberships.sizes()[canopy as usize] as usize);
+    let mut members = Lists::with_sizes(sizes);
     let size = pool::task_size(shared.len(), 1, 4096);
     pool::map(shared.chunks(size).zip(members.chunks_mut(size)), |(canopies, mut free)| {
         let mut rows = Vec::new();
         for &canopy in canopies {
             pool::checkpoint();
             rows.clear();
-            memberships.members_into(canopy, &mut rows);
+            memberships.members_into(canopy as usize, &mut rows);
             free.split_off_mut(..rows.len()).expect("sized above").copy_from_slice(&rows);
         }
     });
     members
 }
 
-/// The canopies of each connected group, listed under its first. `last_seen` is room for each row.
-fn groups(members: &Lists<u32>, last_seen: &mut [u32]) -> Lists<u32> {
-    let (len, mut sets) = (members.len() as u32, UnionFind::new(members.len()));
-    let mut earlier = Vec::new();
-    last_seen.fill(UNSEEN);
-    for canopy in 0..len {
-        pool::checkpoint();
-        let see = |&row: &u32| std::mem::replace(&mut last_seen[row as usize], canopy);
-        earlier.extend(members.of(canopy as usize).iter().map(see));
-        crate::base::row_set::retain(&mut earlier, |other| other != UNSEEN);
-        earlier.drain(..).for_each(|other| sets.unite(canopy, other));
+/// The lists of `members` in each connected group, under the group's first canopy.
+fn groups(memberships: &Memberships, canopies: &[u32], members: &Lists<u32>) -> Lists<u32> {
+    let mut components = Components::new(memberships);
+    for (&canopy, members) in canopies.iter().zip(members.iter()) {
+        components.add(canopy, members);
     }
-    let roots: Vec<u32> = (0..len).map(|canopy| sets.root(canopy)).collect();
-    Lists::group(members.len(), roots.iter().copied().zip(0..len))
+    let groups = Vec::from_iter(canopies.iter().map(|&canopy| components.group_of(canopy)));
+    Lists::group(memberships.centers().len(), groups.iter().copied().zip(0..))
 }

@@ -1,0 +1,112 @@
+//! Finds the rows near a block of centers, in one parallel search.
+
+use super::block_size::{BlockOutcome, BlockSizer};
+use super::engine::{Engine, Members};
+use super::retired::Retired;
+use super::{Canopy, Rules, settle};
+use crate::metric::Space;
+use crate::search::settings::Settings;
+use crate::search::{Hit, Index, RadiusQuery};
+
+pub struct Blocks {
+    rules: Rules,
+    settings: Settings,
+    index: Index,
+    sizer: BlockSizer,
+    /// Made once there is an index that can forget rows.
+    retired: Option<Retired>,
+    can_settle: bool,
+    /// How many more canopies the caller wants.
+    wanted: usize,
+}
+
+impl Blocks {
+    pub fn new(rules: Rules, settings: Settings) -> Self {
+        Self {
+            rules,
+            settings,
+            index: Index::new(settings),
+            sizer: BlockSizer::default(),
+            retired: None,
+            // Settling would show the precise metric pairs that it meets again later.
+            can_settle: !rules.two_metrics,
+            wanted: usize::MAX,
+        }
+    }
+
+    /// For the small run that settles another's block, and needs only its first `most` canopies.
+    pub fn serve_settling(&mut self, most: usize) {
+        self.can_settle = false;
+        self.wanted = most;
+    }
+
+    pub fn centers_to_come(&self, candidates_left: usize) -> usize {
+        self.sizer.centers_to_come(candidates_left).min(self.wanted)
+    }
+
+    /// The canopies of the next centers, each as if it were the next to be applied.
+    pub fn draft(&mut self, space: Space, engine: &mut Engine) -> Vec<Canopy> {
+        let (centers, ranks) = self.draw_centers(space, engine);
+        let query = RadiusQuery {
+            radii: self.rules.search_radii(),
+            queries_to_come: self.centers_to_come(engine.candidates_left()),
+            keeps_distances: self.rules.distances,
+        };
+        self.forget_retired(space, query.queries_to_come);
+        let draft = |at: usize, mut hits: Vec<Hit>| {
+            let center = centers[at];
+            if let Some(retired) = &self.retired {
+                retired.add_to_hits(center, &mut hits);
+            }
+            let mut rows = engine.draft(Some(center), hits);
+            if self.rules.distances {
+                let members = &rows.members;
+                rows.distances = Some(space.paired(members.len(), |at| (center, members[at])));
+            }
+            Canopy { center, rows }
+        };
+        let drafts = self.index.within(space, &space.rows.take(&centers), query, draft);
+        let drawn = ranks[drafts.len() - 1] as usize + 1;
+        self.sizer.last = BlockOutcome { drawn, ..BlockOutcome::default() };
+        drafts
+    }
+
+    /// Takes note of a canopy that has been applied.
+    pub fn note(&mut self, canopy: &Canopy, engine: &Engine) {
+        self.wanted -= 1;
+        self.sizer.add_center(canopy.rows.core.len());
+        match (&mut self.retired, self.rules.members) {
+            (None, _) => {}
+            (Some(retired), Members::Remaining) => retired.add(&canopy.rows.core),
+            (Some(retired), Members::All) => {
+                let is_candidate = |row| engine.is_candidate(row);
+                retired.add_center(canopy.center, &canopy.rows.members, is_candidate);
+            }
+        }
+    }
+
+    /// The rows to search for, and the rank of each among the candidates.
+    fn draw_centers(&self, space: Space, engine: &mut Engine) -> (Vec<u32>, Vec<u32>) {
+        let most = self.index.block_size().min(self.wanted);
+        let size = self.sizer.next(space.rows.len(), most, self.can_settle);
+        let offered = engine.offer(size.settle_among.unwrap_or(size.centers));
+        let ranks = if size.settle_among.is_some() {
+            let block = Space { rows: &space.rows.take(offered), ..space };
+            settle(block, self.rules.radii.inner, size.centers, self.settings)
+        } else {
+            (0..offered.len() as u32).collect()
+        };
+        (ranks.iter().map(|&rank| offered[rank as usize]).collect(), ranks)
+    }
+
+    fn forget_retired(&mut self, space: Space, queries_to_come: usize) {
+        if !self.index.can_forget() {
+            return;
+        }
+        let retired = self.retired.get_or_insert_with(|| Retired::new(space.rows));
+        let is_forced = self.settings.search.is_some();
+        if let Some(rows) = retired.due(queries_to_come, is_forced) {
+            self.index.forget(space, rows);
+        }
+    }
+}

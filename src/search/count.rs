@@ -1,0 +1,171 @@
+//! Counting queries: how many rows are near each row.
+//!
+//! Distances are symmetric, so a pair need be found only once. Where the search can forget rows,
+//! they go in stages: a stage's rows are searched for, each pair with a later row counts for both,
+//! and the stage is forgotten. That saves nearly half of the work.
+
+use std::ops::Range;
+use std::sync::Mutex;
+
+use super::settings::Settings;
+use super::subset::Subset;
+use super::{Collector, Hit, Index, Radii, Task};
+use crate::base::memory::zeroed;
+use crate::base::pool;
+use crate::base::progress::Progress;
+use crate::base::row_set::RowSet;
+use crate::metric::Space;
+
+/// Forgetting costs about as much as a thousand queries, so a stage has many more.
+const SHORTEST_STAGE: usize = 4096;
+const MOST_STAGES: usize = 24;
+
+impl Index {
+    /// For each row, how many of the other rows are within `radius` of it.
+    pub fn count(space: Space, radius: f64, settings: Settings, progress: &Progress) -> Vec<u32> {
+        let len = space.rows.len();
+        let Some(subset) = Subset::of_distinct(space.rows, settings.block.is_some()) else {
+            return Self::new(settings).count_weighted(space, radius, None, progress);
+        };
+        let distinct = 0..subset.rows.len() as u32;
+        let copies = Vec::from_iter(distinct.map(|row| subset.originals(row).len() as u32));
+        let space = Space { rows: &subset.rows, ..space };
+        let counts = Self::new(settings).count_weighted(space, radius, Some(&copies), progress);
+        progress.advance(len - counts.len());
+        let mut for_all = zeroed(len);
+        for (row, count) in (0..).zip(counts) {
+            subset.originals(row).iter().for_each(|&copy| for_all[copy as usize] = count);
+        }
+        for_all
+    }
+
+    /// A row stands for as many rows as it has `copies`.
+    fn count_weighted(
+        &mut self,
+        space: Space,
+        radius: f64,
+        copies: Option<&[u32]>,
+        progress: &Progress,
+    ) -> Vec<u32> {
+        let len = space.rows.len();
+        let mut counts = zeroed::<u32>(len);
+        if len == 0 || radius < 0.0 {
+            return counts;
+        }
+        self.plan(space, space.rows, 0, Some(Radii::single(radius)));
+        let shortest = self.settings.block.unwrap_or(SHORTEST_STAGE);
+        let stage_size = if self.can_forget() { shortest.max(len / MOST_STAGES) } else { len };
+        let mut forgotten = RowSet::empty(len);
+        let credits = Credits { len, idle: Mutex::default() };
+        for stage in pool::ranges(0..len, stage_size) {
+            let tally = Tally { radius, copies, stage: stage.clone(), credits: &credits };
+            self.count_stage(space, &tally, &mut counts[stage.clone()], progress);
+            if stage.end < len {
+                stage.for_each(|row| _ = forgotten.insert(row as u32));
+                self.forget(space, &forgotten);
+            }
+        }
+        for credited in credits.idle.into_inner().expect("nothing raises under this lock") {
+            counts.iter_mut().zip(credited).for_each(|(count, credit)| *count += credit);
+        }
+        counts
+    }
+
+    fn count_stage(&self, space: Space, tally: &Tally, counts: &mut [u32], progress: &Progress) {
+        let size = self.search.queries_per_task(counts.len());
+        let tasks = pool::ranges(tally.stage.clone(), size).zip(counts.chunks_mut(size));
+        pool::map(tasks, |(range, counts)| {
+            let task = Task { space, queries: space.rows, range: range.clone() };
+            let found = Count::collect(tally, range.clone(), |out| self.search.search(&task, out));
+            counts.copy_from_slice(&found);
+            progress.advance(range.len());
+        });
+    }
+}
+
+/// What the collectors of one stage share.
+struct Tally<'a> {
+    radius: f64,
+    copies: Option<&'a [u32]>,
+    stage: Range<usize>,
+    credits: &'a Credits,
+}
+
+/// Counts for the rows of later stages. Each running task has a list to itself.
+struct Credits {
+    len: usize,
+    idle: Mutex<Vec<Vec<u32>>>,
+}
+
+struct Count<'a> {
+    tally: &'a Tally<'a>,
+    queries: Range<usize>,
+    counts: Vec<u32>,
+    /// Empty in the last stage.
+    credits: Vec<u32>,
+}
+
+impl<'a> Count<'a> {
+    fn collect(
+        tally: &'a Tally,
+        queries: Range<usize>,
+        search: impl FnOnce(&mut dyn Collector),
+    ) -> Vec<u32> {
+        let Credits { len, idle } = tally.credits;
+        let idle = || idle.lock().expect("nothing raises under this lock");
+        let has_later_rows = tally.stage.end < *len;
+        let spare = if has_later_rows { idle().pop() } else { Some(Vec::new()) };
+        let credits = spare.unwrap_or_else(|| zeroed(*len));
+        let mut collector = Self { tally, counts: vec![0; queries.len()], queries, credits };
+        search(&mut collector);
+        if has_later_rows {
+            idle().push(collector.credits);
+        }
+        collector.counts
+    }
+
+    #[inline]
+    fn add(&mut self, query: usize, rows: impl Iterator<Item = usize>) {
+        let Tally { copies, stage, .. } = self.tally;
+        let copies = |row: usize| copies.map_or(1, |copies| copies[row]);
+        let mut count = 0;
+        // A search may still report rows that it has been told to forget.
+        for row in rows.filter(|&row| row >= stage.start) {
+            count += copies(row) - u32::from(row == query);
+            if let Some(credit) = self.credits.get_mut(row) {
+                *credit += if row >= stage.end { copies(query) } else { 0 };
+            }
+        }
+        self.counts[query - self.queries.start] += count;
+    }
+}
+
+impl Collector for Count<'_> {
+    fn reach(&self, _: usize) -> f64 {
+        self.tally.radius
+    }
+
+    fn radii(&self) -> Radii {
+        Radii::single(self.tally.radius)
+    }
+
+    fn offer(&mut self, query: usize, row: u32, distance: f64) {
+        if distance <= self.tally.radius {
+            self.add(query, std::iter::once(row as usize));
+        }
+    }
+
+    fn accept(&mut self, query: usize, hits: &[Hit]) {
+        self.add(query, hits.iter().map(|hit| hit.row() as usize));
+    }
+
+    fn split(&mut self, parts: usize, search: &(dyn Fn(usize, &mut dyn Collector) + Sync)) {
+        if parts == 1 {
+            return search(0, self);
+        }
+        let count = |part| Self::collect(self.tally, self.queries.clone(), |out| search(part, out));
+        for found in pool::map(0..parts, count) {
+            self.counts.iter_mut().zip(found).for_each(|(count, more)| *count += more);
+        }
+    }
+}
