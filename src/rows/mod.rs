@@ -2,6 +2,8 @@
 
 mod bits;
 mod dense;
+#[cfg(test)]
+pub mod samples;
 mod shuffle;
 mod sparse;
 mod text;

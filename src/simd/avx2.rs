@@ -54,6 +54,7 @@ impl Simd for Avx2 {
     const ROW_BIAS: i32 = 128;
     /// `maddubs` saturates past 2 * 255 * 64.
     const QUERY_LIMIT: i32 = 64;
+    const SHORT_SUMS: bool = true;
 
     #[inline(always)]
     fn enter<T>(self, kernel: impl FnOnce() -> T) -> T {
@@ -127,8 +128,10 @@ impl Simd for Avx2 {
         }
         fn dot_bytes(sums: Ints, rows: Ints, query: Ints) -> Ints {
             let pairs = both!(_mm256_maddubs_epi16, rows, query);
-            let fours = both!(_mm256_madd_epi16, pairs, [_mm256_set1_epi16(1); 2]);
-            both!(_mm256_add_epi32, sums, fours)
+            both!(_mm256_add_epi16, sums, pairs)
+        }
+        fn widen_sums(sums: Ints) -> Ints {
+            both!(_mm256_madd_epi16, sums, [_mm256_set1_epi16(1); 2])
         }
     }
 }

@@ -39,6 +39,7 @@ impl<const VNNI: bool> Simd for Avx512<VNNI> {
     const ROW_BIAS: i32 = 128;
     /// `maddubs` saturates past 2 * 255 * 64.
     const QUERY_LIMIT: i32 = if VNNI { 127 } else { 64 };
+    const SHORT_SUMS: bool = !VNNI;
 
     #[inline(always)]
     fn enter<T>(self, kernel: impl FnOnce() -> T) -> T {
@@ -102,8 +103,10 @@ impl<const VNNI: bool> Simd for Avx512<VNNI> {
             if VNNI {
                 return _mm512_dpbusd_epi32(sums, rows, query);
             }
-            let pairs = _mm512_maddubs_epi16(rows, query);
-            _mm512_add_epi32(sums, _mm512_madd_epi16(pairs, _mm512_set1_epi16(1)))
+            _mm512_add_epi16(sums, _mm512_maddubs_epi16(rows, query))
+        }
+        fn widen_sums(sums: __m512i) -> __m512i {
+            if VNNI { sums } else { _mm512_madd_epi16(sums, _mm512_set1_epi16(1)) }
         }
     }
 }

@@ -12,6 +12,7 @@ mod memory;
 #[cfg(target_arch = "aarch64")]
 mod neon;
 mod portable;
+mod quantize;
 mod sort;
 #[cfg(test)]
 mod tests;
@@ -19,6 +20,7 @@ mod tests;
 use std::sync::LazyLock;
 
 pub use memory::{Lanes, prefetch};
+pub use quantize::{quantization_steps, quantize, sums_that_cancel};
 pub use sort::sort;
 
 pub const LANES: usize = 16;
@@ -36,6 +38,9 @@ pub trait Simd: Copy {
     const ROW_BIAS: i32;
     /// The largest magnitude that [`Simd::dot_bytes`] allows in `query`.
     const QUERY_LIMIT: i32;
+    /// Whether [`Simd::dot_bytes`] keeps two 16-bit sums in a lane: one for the two low bytes, and
+    /// one for the two high bytes. Without an instruction for the whole, that is twice as quick.
+    const SHORT_SUMS: bool = false;
 
     /// Calls `kernel`, which must be inlined, with the instructions enabled.
     fn enter<T>(self, kernel: impl FnOnce() -> T) -> T;
@@ -77,8 +82,14 @@ pub trait Simd: Copy {
     /// Lane `i` of the result is lane `lanes[i]` of `a`; each must be under 16.
     fn permute(self, a: Self::Ints, lanes: Self::Ints) -> Self::Ints;
     /// Adds to each lane of `sums` the dot product of its four bytes in `rows` (biased) and its
-    /// four signed bytes in `query`.
+    /// four signed bytes in `query`. Sums wrap, so only the last has to fit.
     fn dot_bytes(self, sums: Self::Ints, rows: Self::Ints, query: Self::Ints) -> Self::Ints;
+
+    /// The sums of [`Simd::dot_bytes`] as one 32-bit number in each lane.
+    #[inline(always)]
+    fn widen_sums(self, sums: Self::Ints) -> Self::Ints {
+        sums
+    }
 
     /// Loads up to 16 values. The other lanes are 0.
     #[inline(always)]

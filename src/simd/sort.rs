@@ -8,7 +8,8 @@ const LONGEST_FOR_NETWORK: usize = 8192;
 const RADIX_BITS: u32 = 11;
 
 pub fn sort(level: Level, keys: &mut Vec<u32>) {
-    let (len, is_portable) = (keys.len(), matches!(level, Level::Portable(_)));
+    let len = keys.len();
+    let is_portable = matches!(level, Level::Portable(_));
     if len <= 6 || is_portable && len <= 512 {
         keys.sort_unstable();
     } else if keys.is_sorted() {

@@ -42,7 +42,7 @@ fn results<S: Simd>(simd: S, a: &[u32; LANES], b: &[u32; LANES]) -> Vec<Vec<u32>
         simd.xor(i, j),
         simd.select(mask, i, j),
         simd.permute(i, simd.load_ints(&b.map(|word| word >> 28))),
-        simd.dot_bytes(bias, rows, query),
+        simd.widen_sums(simd.dot_bytes(bias, rows, query)),
     ];
     let vectors = floats.map(|floats| as_ints(simd, floats)).into_iter().chain(ints);
     let vectors = vectors.chain(simd.zip(i, j)).chain(simd.min_max_ints(i, j));

@@ -1,8 +1,8 @@
 //! The assignment step: what `Index::nearest` gives, for less.
 //!
 //! A row keeps its label while its bounds prove it (Hamerly, 2010). The others are grouped by
-//! their old centroid, as a core is by its center, and meet only the centroids that the triangle
-//! inequality cannot rule out.
+//! their old centroid, and each group meets only the centroids that the triangle inequality cannot
+//! rule out.
 
 use super::centroids::{Centroids, fast_square};
 use super::kernel::Nearest;
@@ -17,13 +17,13 @@ use crate::search::settings::Settings;
 use crate::search::{Index, TopK};
 use crate::simd::{Level, dispatch};
 
-/// Up to this many centroids, every doubtful row meets them all.
+/// Up to this many centroids, every unsure row meets them all.
 const FEW: usize = 24;
 /// At the start, rows are first grouped around one centroid in so many.
-const PIVOT_SHARE: usize = 16;
+const CENTROIDS_PER_PIVOT: usize = 16;
 const ROWS_PER_TASK: usize = 1024;
 /// Fewer rows than this do not pay for finding the centroids near them.
-const LEAST_CORE: usize = 12;
+const LEAST_GROUP: usize = 12;
 
 pub struct Assignment<'a, T> {
     matrix: Matrix<'a, T>,
@@ -53,12 +53,13 @@ struct Surroundings {
     horizon: f64,
     near_drift: f64,
     /// A row farther out than this could rule out too few centroids for that to pay.
-    core_radius: f64,
+    group_radius: f64,
 }
 
 impl<'a, T: Float> Assignment<'a, T> {
     pub fn new(matrix: Matrix<'a, T>, centroids: Centroids, settings: Settings) -> Self {
-        let (len, k, width) = (matrix.len(), centroids.len(), matrix.width);
+        let (len, width) = (matrix.len(), matrix.width);
+        let k = centroids.len();
         let pays = 8 * k <= len && k * k / 32 <= len * width && width <= kernel::WIDEST;
         let mut labels = zeroed(len);
         let bounds = (pays && settings.search.is_none()).then(|| {
@@ -66,7 +67,7 @@ impl<'a, T: Float> Assignment<'a, T> {
                 Bounds { uppers: zeroed(len), lowers: zeroed(len), radii: vec![0.0; k] };
             bounds.uppers.fill(f64::INFINITY);
             if k > 4 * FEW {
-                let pivots = centroids.values[..k / PIVOT_SHARE * width].to_vec();
+                let pivots = centroids.values[..k / CENTROIDS_PER_PIVOT * width].to_vec();
                 let pivots = Centroids::new(pivots, width, centroids.level);
                 bounds.update(matrix, &mut labels, &pivots, &vec![0.0; pivots.len()], 0.0);
                 bounds.lowers.fill(0.0);
@@ -121,19 +122,20 @@ impl Bounds {
         squared_shifts: &[f64],
         margin: f64,
     ) -> bool {
-        let (k, rounding) = (centroids.len(), centroids.rounding());
+        let k = centroids.len();
+        let rounding = centroids.rounding();
         let drifts: Vec<f64> = squared_shifts.iter().map(|s| rounding.up(s.sqrt())).collect();
-        let everyone = PackedCentroids::of_all(centroids);
+        let all = PackedCentroids::of_all(centroids);
         let surroundings = pool::map(0..k, |cluster| {
-            Surroundings::new(cluster, self.radii[cluster], centroids, &drifts, &everyone)
+            Surroundings::new(cluster, self.radii[cluster], centroids, &drifts, &all)
         });
-        let step = Step { matrix, centroids, everyone, surroundings, margin };
-        // A stretch is long enough to hold a good many rows of each cluster.
+        let step = Step { matrix, centroids, all, surroundings, margin };
+        // A chunk is long enough to hold a good many rows of each cluster.
         let size = labels.len().div_ceil(labels.len().div_ceil((256 * k).max(8192)));
         let bounds = self.uppers.chunks_mut(size).zip(self.lowers.chunks_mut(size));
-        let stretches = labels.chunks_mut(size).zip(bounds).enumerate();
-        let outcomes = pool::map(stretches, |(at, (labels, (uppers, lowers)))| {
-            step.follow(Stretch { start: at * size, labels, uppers, lowers })
+        let chunks = labels.chunks_mut(size).zip(bounds).enumerate();
+        let outcomes = pool::map(chunks, |(at, (labels, (uppers, lowers)))| {
+            step.follow(Chunk { start: at * size, labels, uppers, lowers })
         });
         for (at, radius) in self.radii[..k].iter_mut().enumerate() {
             *radius = outcomes.iter().map(|part| part.radii[at]).fold(0.0, f64::max);
@@ -163,10 +165,11 @@ impl Surroundings {
         radius: f64,
         centroids: &Centroids,
         drifts: &[f64],
-        everyone: &PackedCentroids,
+        all: &PackedCentroids,
     ) -> Self {
         let mut squares = centroids.squares_from(centroids.of(cluster as u32));
         squares[cluster] = f64::INFINITY;
+        // Any horizon is sound. Centroids beyond this one are too far to take a row soon.
         let near = (2.5 * (radius + drifts[cluster])).powi(2);
         let mut near_drift = 0;
         dispatch!(centroids.level, |_simd| for (&square, drift) in squares.iter().zip(drifts) {
@@ -176,8 +179,8 @@ impl Surroundings {
             squares.iter().copied().step_by(squares.len().div_ceil(64)).collect();
         let eighth = sample.len() / 8;
         let eighth = sample.select_nth_unstable_by(eighth, f64::total_cmp).1.sqrt();
-        // The packed of all the centroids is too coarse for rows much nearer than its size.
-        let core_radius = (eighth / 2.0).max(everyone.unit / 2.7);
+        // In the frame of all the centroids, errors are too large for rows much nearer than its unit.
+        let group_radius = (eighth / 2.0).max(all.frame.unit / 2.7);
         let beyond =
             |near| centroids.rounding().down(least_beyond(&squares, near, centroids.level).sqrt());
         Self {
@@ -185,13 +188,13 @@ impl Surroundings {
             gap: beyond(-1.0),
             horizon: beyond(near),
             near_drift: f64::from_bits(near_drift),
-            core_radius: if centroids.len() <= FEW { 0.0 } else { core_radius },
+            group_radius: if centroids.len() <= FEW { 0.0 } else { group_radius },
         }
     }
 }
 
 /// Consecutive rows.
-struct Stretch<'a> {
+struct Chunk<'a> {
     start: usize,
     labels: &'a mut [u32],
     uppers: &'a mut [f64],
@@ -207,45 +210,46 @@ struct Outcome {
 struct Step<'a, T> {
     matrix: Matrix<'a, T>,
     centroids: &'a Centroids,
-    everyone: PackedCentroids,
+    all: PackedCentroids,
     surroundings: Vec<Surroundings>,
     margin: f64,
 }
 
 impl<T: Float> Step<'_, T> {
-    fn follow(&self, mut stretch: Stretch) -> Outcome {
+    fn follow(&self, mut chunk: Chunk) -> Outcome {
         let k = self.centroids.len();
-        let doubtful = self.loosen(&mut stretch);
-        let Stretch { start, labels, uppers, lowers } = stretch;
-        let core_of = |&row: &u32| {
+        let unsure = self.loosen(&mut chunk);
+        let Chunk { start, labels, uppers, lowers } = chunk;
+        let group_of = |&row: &u32| {
             let (label, upper) = (labels[row as usize - start], uppers[row as usize - start]);
-            let inside = upper < self.surroundings[label as usize].core_radius;
+            let inside = upper < self.surroundings[label as usize].group_radius;
             (if inside { label } else { k as u32 }, row)
         };
-        let cores = (k > FEW).then(|| Lists::<u32>::group(k + 1, doubtful.iter().map(core_of)));
-        let (mut tasks, mut outside) = (Vec::new(), Vec::new());
-        for core in 0..=k {
-            let rows = cores
+        let groups = (k > FEW).then(|| Lists::<u32>::group(k + 1, unsure.iter().map(group_of)));
+        let mut tasks = Vec::new();
+        let mut outside = Vec::new();
+        for group in 0..=k {
+            let rows = groups
                 .as_ref()
-                .map_or(if core == k { &doubtful[..] } else { &[] }, |cores| cores.of(core));
-            if core == k || rows.len() < LEAST_CORE {
+                .map_or(if group == k { &unsure[..] } else { &[] }, |groups| groups.of(group));
+            if group == k || rows.len() < LEAST_GROUP {
                 outside.extend_from_slice(rows);
             } else {
-                tasks.extend(rows.chunks(ROWS_PER_TASK).map(|rows| (Some(core as u32), rows)));
+                tasks.extend(rows.chunks(ROWS_PER_TASK).map(|rows| (Some(group as u32), rows)));
             }
         }
         tasks.extend(outside.chunks(ROWS_PER_TASK).map(|rows| (None, rows)));
-        let labeled = pool::map(&tasks, |&(core, rows)| match core {
-            None => kernel::label(self.matrix, rows, &self.everyone, self.centroids),
-            Some(core) => {
+        let found = pool::map(&tasks, |&(group, rows)| match group {
+            None => kernel::nearest(self.matrix, rows, &self.all, self.centroids),
+            Some(group) => {
                 let radius =
                     rows.iter().map(|&row| uppers[row as usize - start]).fold(0.0, f64::max);
-                self.label_group(core, rows, radius)
+                self.nearest_in_group(group, rows, radius)
             }
         });
         let mut outcome = Outcome { is_clear: true, radii: vec![0.0; k] };
-        for ((_, rows), labeled) in tasks.iter().zip(labeled) {
-            for (&row, Nearest { label, upper, lower }) in rows.iter().zip(labeled) {
+        for ((_, rows), found) in tasks.iter().zip(found) {
+            for (&row, Nearest { label, upper, lower }) in rows.iter().zip(found) {
                 let at = row as usize - start;
                 (labels[at], uppers[at], lowers[at]) = (label, upper, lower);
                 outcome.is_clear &= upper + self.margin < lower;
@@ -258,42 +262,49 @@ impl<T: Float> Step<'_, T> {
         outcome
     }
 
-    /// Widens the bounds by the centroids' moves, and lists the rows whose label is now in doubt.
-    fn loosen(&self, stretch: &mut Stretch) -> Vec<u32> {
-        let Stretch { start, labels, uppers, lowers } = stretch;
-        let (len, rounding) = (labels.len(), self.centroids.rounding());
+    /// Widens the bounds by the centroids' moves, and lists the rows whose label is now unsure.
+    fn loosen(&self, chunk: &mut Chunk) -> Vec<u32> {
+        let Chunk { start, labels, uppers, lowers } = chunk;
+        let len = labels.len();
+        let rounding = self.centroids.rounding();
         let (uppers, lowers) = (&mut uppers[..len], &mut lowers[..len]);
-        let (surroundings, margin) = (&self.surroundings[..], self.margin);
-        let mut doubtful = select(
+        let surroundings = &self.surroundings[..];
+        let margin = self.margin;
+        let mut unsure = select(
             self.centroids.level,
             0..len,
             #[inline(always)]
             move |at| {
                 let around = &surroundings[labels[at] as usize];
                 let upper = rounding.up(uppers[at] + around.drift);
-                let (near, far) = (lowers[at] - around.near_drift, around.horizon - upper);
-                let (tracked, any) = (if near < far { near } else { far }, around.gap - upper);
+                // Lower bounds for the centroids inside the horizon, beyond it, and anywhere.
+                let near = lowers[at] - around.near_drift;
+                let far = around.horizon - upper;
+                let any = around.gap - upper;
+                let tracked = if near < far { near } else { far };
                 let lower = rounding.down(if tracked > any { tracked } else { any });
                 (uppers[at], lowers[at]) = (upper, lower);
                 upper + margin >= lower
             },
         );
-        doubtful.iter_mut().for_each(|row| *row += *start as u32);
-        doubtful
+        unsure.iter_mut().for_each(|row| *row += *start as u32);
+        unsure
     }
 
-    /// For rows within `radius` of centroid `core`.
-    fn label_group(&self, core: u32, rows: &[u32], radius: f64) -> Vec<Nearest> {
-        let origin = self.centroids.of(core);
+    /// For rows within `radius` of the centroid of their `group`.
+    fn nearest_in_group(&self, group: u32, rows: &[u32], radius: f64) -> Vec<Nearest> {
+        let origin = self.centroids.of(group);
         // Twice the radius would do for the labels. More gives lower bounds that last.
-        let (reach, level) = ((2.1 * radius).powi(2), self.centroids.level);
-        let (squares, rounding) = (self.centroids.squares_from(origin), self.centroids.rounding());
+        let reach = (2.1 * radius).powi(2);
+        let level = self.centroids.level;
+        let rounding = self.centroids.rounding();
+        let squares = self.centroids.squares_from(origin);
         let near = select(level, 0..squares.len(), |at| squares[at] <= reach);
         let horizon = least_beyond(&squares, reach, level);
-        let packed = PackedCentroids::new(self.centroids, near, origin.to_vec());
-        let mut labeled = kernel::label(self.matrix, rows, &packed, self.centroids);
+        let packed = PackedCentroids::new(self.centroids, near, origin);
+        let mut found = kernel::nearest(self.matrix, rows, &packed, self.centroids);
         let beyond = rounding.down(rounding.down(horizon.sqrt()) - radius);
-        labeled.iter_mut().for_each(|nearest| nearest.lower = nearest.lower.min(beyond));
-        labeled
+        found.iter_mut().for_each(|nearest| nearest.lower = nearest.lower.min(beyond));
+        found
     }
 }

@@ -72,6 +72,8 @@ impl Centroids {
     }
 
     pub fn rounding(&self) -> Rounding {
+        // A sum of `w` squared differences errs by `(w + 2) 2^-53`, and its root by half of that and
+        // one rounding more. This is over four times the errors of our sum and the reference's.
         Rounding { relative: 4.0 * (self.width + 8) as f64 * f64::EPSILON }
     }
 }
@@ -83,7 +85,7 @@ pub struct Rounding {
 }
 
 impl Rounding {
-    /// More than all the squares that underflow can amount to.
+    /// A square that underflows loses at most 2^-1074. This is more than the root of 2^70 of those.
     const ABSOLUTE: f64 = 1e-150;
 
     #[inline(always)]

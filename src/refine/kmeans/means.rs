@@ -14,7 +14,7 @@ use crate::simd::{Level, dispatch, prefetch};
 const ROWS_AT_ONCE: usize = 2048;
 const PREFETCH_AHEAD: usize = 8;
 /// Once more than one row in so many has moved, exact sums are as quick as rough ones.
-const MOVED_SHARE: usize = 12;
+const ROWS_PER_MOVE: usize = 12;
 
 pub struct Means<'a, T> {
     matrix: Matrix<'a, T>,
@@ -28,7 +28,8 @@ pub struct Means<'a, T> {
 
 impl<'a, T: Float> Means<'a, T> {
     pub fn new(matrix: Matrix<'a, T>, centroids: &Centroids) -> Self {
-        let (totals, level) = (Totals::new(centroids.len(), matrix.width), centroids.level);
+        let totals = Totals::new(centroids.len(), matrix.width);
+        let level = centroids.level;
         Self { matrix, level, labels: Vec::new(), totals, rough_terms: vec![None; centroids.len()] }
     }
 
@@ -36,7 +37,7 @@ impl<'a, T: Float> Means<'a, T> {
     pub fn follow(&mut self, labels: &[u32], may_be_rough: bool) -> bool {
         let old = &self.labels[..];
         let moved = select(self.level, 0..old.len(), |row| old[row] != labels[row]);
-        if old.is_empty() || moved.len() > labels.len() / MOVED_SHARE || !may_be_rough {
+        if old.is_empty() || moved.len() > labels.len() / ROWS_PER_MOVE || !may_be_rough {
             let any = old.is_empty() || !moved.is_empty();
             labels.clone_into(&mut self.labels);
             self.rough_terms.fill(Some(0));
@@ -46,7 +47,8 @@ impl<'a, T: Float> Means<'a, T> {
         dispatch!(self.level, |_simd| for (at, &row) in moved.iter().enumerate() {
             pool::checkpoint();
             prefetch_ahead(self.matrix, &moved, at);
-            let (row, new) = (row as usize, labels[row as usize]);
+            let row = row as usize;
+            let new = labels[row];
             let old = std::mem::replace(&mut self.labels[row], new);
             for cluster in [old, new].map(|label| label as usize) {
                 *self.rough_terms[cluster].get_or_insert(self.totals.counts[cluster]) += 1;
@@ -62,7 +64,8 @@ impl<'a, T: Float> Means<'a, T> {
 
     /// How far a rough mean can lie from the exact one.
     pub fn error(&self, longest_row: f64) -> f64 {
-        // Each of the terms rounds a sum that is no longer than all of them together.
+        // Each of `t` terms rounds, by 2^-53, a sum that is no longer than `t` rows. The exact sum
+        // errs by no more, which makes `t^2 EPSILON` rows. As much again covers the divisions.
         let relative = |(terms, &count): (&Option<usize>, &usize)| {
             Some(2.0 * ((*terms)? as f64).powi(2) / count as f64 * f64::EPSILON)
         };
@@ -75,16 +78,16 @@ impl<'a, T: Float> Means<'a, T> {
         let mut rough: Vec<usize> =
             (0..self.rough_terms.len()).filter(|&at| self.rough_terms[at].is_some()).collect();
         rough.sort_unstable_by_key(|&cluster| Reverse(self.totals.counts[cluster]));
-        // Every task reads all the labels, which must not outweigh its share of the rows.
+        // Every task reads all the labels, which must not cost more than reading its rows.
         let tasks = pool::threads().min(2 + self.matrix.width).min(rough.len());
-        let mut shares = vec![(0, Vec::new()); tasks];
+        let mut loads = vec![(0, Vec::new()); tasks];
         for cluster in rough {
-            let (load, clusters) = shares.iter_mut().min_by_key(|share| share.0).expect("a task");
+            let (load, clusters) = loads.iter_mut().min_by_key(|task| task.0).expect("a task");
             *load += self.totals.counts[cluster] + 1;
             clusters.push(cluster);
         }
-        let parts = pool::map(&shares, |(_, clusters)| self.totals_of(clusters));
-        for ((_, clusters), mut part) in shares.iter().zip(parts) {
+        let parts = pool::map(&loads, |(_, clusters)| self.totals_of(clusters));
+        for ((_, clusters), mut part) in loads.iter().zip(parts) {
             for &cluster in clusters {
                 self.totals.counts[cluster] = part.counts[cluster];
                 self.totals
@@ -96,9 +99,12 @@ impl<'a, T: Float> Means<'a, T> {
     }
 
     fn totals_of(&self, clusters: &[usize]) -> Totals {
-        let (matrix, labels, len) = (self.matrix, &self.labels[..], self.rough_terms.len());
+        let matrix = self.matrix;
+        let labels = &self.labels[..];
+        let len = self.rough_terms.len();
         // The spare clusters keep the totals of two threads out of one cache line.
-        let (mut totals, mut wanted) = (Totals::new(len + 16, matrix.width), vec![false; len]);
+        let mut totals = Totals::new(len + 16, matrix.width);
+        let mut wanted = vec![false; len];
         clusters.iter().for_each(|&cluster| wanted[cluster] = true);
         for rows in pool::ranges(0..labels.len(), ROWS_AT_ONCE) {
             pool::checkpoint();
@@ -124,7 +130,9 @@ impl<'a, T: Float> Means<'a, T> {
 
 #[inline(always)]
 fn prefetch_ahead<T: Float>(matrix: Matrix<T>, rows: &[u32], at: usize) {
-    if let Some(&row) = rows.get(at + PREFETCH_AHEAD).filter(|_| matrix.width > 4) {
+    if matrix.width > 4
+        && let Some(&row) = rows.get(at + PREFETCH_AHEAD)
+    {
         prefetch(matrix.row(row as usize));
     }
 }

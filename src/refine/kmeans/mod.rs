@@ -1,12 +1,19 @@
 //! Lloyd's algorithm (1982). Every shortcut is exact: each iteration gives the labels of the
 //! reference distance, and the means of float64 sums in row order.
+//!
+//! [`lloyd`] alternates the update step in [`means`] with the assignment step in [`assign`]. That
+//! keeps bounds for each row, and sends the rows whose bounds overlap to the [`kernel`], with the
+//! centroids that are near them [`packed`] in a [`frame`]. [`seeds`] and [`ward`] choose the start.
 
 mod assign;
 mod centroids;
+mod frame;
 mod kernel;
 mod means;
 mod packed;
 mod seeds;
+#[cfg(test)]
+mod tests;
 mod ward;
 
 use std::ops::Range;
@@ -65,7 +72,8 @@ pub fn lloyd<T: Float>(
     let start = Centroids::new(start, matrix.width, settings.simd);
     let mut means = Means::new(matrix, &start);
     let mut assignment = Assignment::new(matrix, start, settings);
-    let (longest_row, mut iterations) = (assignment.longest_row(), 0);
+    let longest_row = assignment.longest_row();
+    let mut iterations = 0;
     loop {
         iterations += 1;
         let labels_changed = means.follow(&assignment.labels, longest_row.is_some());
@@ -138,7 +146,8 @@ fn mean_variance<T: Float>(matrix: Matrix<T>, settings: Settings) -> f64 {
         });
         (sums, squares.iter().sum::<f64>())
     });
-    let (len, mut sums) = (matrix.len() as f64, vec![0.0; matrix.width]);
+    let len = matrix.len() as f64;
+    let mut sums = vec![0.0; matrix.width];
     for part in parts.iter().flat_map(|part| part.0.chunks(matrix.width)) {
         sums.iter_mut().zip(part).for_each(|(sum, more)| *sum += more);
     }

@@ -41,7 +41,8 @@ pub fn seeds(space: Space, count: usize, seed: u64, settings: Settings) -> Vec<f
 fn centers(sample: Space, wanted: usize, settings: Settings) -> Vec<u32> {
     let (least, most) = (wanted * 3 / 4, wanted * 3 / 2);
     let (mut small, mut large) = (None, None);
-    let (mut radius, mut stride) = (typical_gap(sample, wanted, settings), 1.25f64);
+    let mut radius = typical_gap(sample, wanted, settings);
+    let mut stride = 1.25f64;
     loop {
         let centers = settle(sample, radius, most + 1, settings);
         if centers.len() > most {
@@ -60,7 +61,8 @@ fn centers(sample: Space, wanted: usize, settings: Settings) -> Vec<u32> {
             }
             (Some((small, _)), Some(large)) => (*small * large).sqrt(),
             (Some(_), None) => (radius * stride).max(SMALLEST),
-            (None, _) => Some(radius / stride).filter(|&next| next >= SMALLEST).unwrap_or(0.0),
+            (None, _) if radius / stride >= SMALLEST => radius / stride,
+            (None, _) => 0.0,
         };
         stride = (stride * stride).min(1e30);
     }

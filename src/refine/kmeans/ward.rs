@@ -15,8 +15,7 @@ const PATCH: usize = 2048;
 /// The clusters that are left, packed at the front.
 struct Ward {
     points: Centroids,
-    /// The reciprocal of each one's weight.
-    lightness: Vec<f64>,
+    inverse_weights: Vec<f64>,
     names: Vec<u32>,
     /// Where each name stands in the others.
     slots: Vec<Option<usize>>,
@@ -25,7 +24,8 @@ struct Ward {
 /// Merges `points` down to `count`, and returns the weighted means.
 pub fn reduce(mut points: Centroids, mut weights: Vec<f64>, count: usize) -> Vec<f64> {
     while points.len() > count {
-        let (len, excess) = (points.len(), points.len() - count);
+        let len = points.len();
+        let excess = len - count;
         let mut order = Shuffle::new(len, 0, points.level).rows(0..len);
         let patches = cut(&points, &mut order);
         let mut merges =
@@ -57,7 +57,7 @@ fn merges_within(patch: &[u32], points: &Centroids, weights: &[f64]) -> Vec<Merg
     let values = patch.iter().flat_map(|&at| points.of(at)).copied().collect();
     let mut ward = Ward {
         points: Centroids::new(values, points.width, points.level),
-        lightness: patch.iter().map(|&at| weights[at as usize].recip()).collect(),
+        inverse_weights: patch.iter().map(|&at| weights[at as usize].recip()).collect(),
         names: (0..patch.len() as u32).collect(),
         slots: (0..patch.len()).map(Some).collect(),
     };
@@ -66,9 +66,11 @@ fn merges_within(patch: &[u32], points: &Centroids, weights: &[f64]) -> Vec<Merg
 }
 
 fn apply(merges: &[Merge], points: &Centroids, weights: &[f64]) -> (Centroids, Vec<f64>) {
-    let (mut forest, width) = (UnionFind::new(points.len()), points.width);
+    let width = points.width;
+    let mut forest = UnionFind::new(points.len());
     merges.iter().for_each(|merge| forest.unite(merge.items[0], merge.items[1]));
-    let (mut means, mut totals, mut slots) = (Vec::new(), Vec::new(), vec![0; points.len()]);
+    let (mut means, mut totals) = (Vec::new(), Vec::new());
+    let mut slots = vec![0; points.len()];
     for (at, &weight) in (0..).zip(weights) {
         // A root is the lowest of its set, so it has been met.
         let root = forest.root(at);
@@ -85,8 +87,8 @@ fn apply(merges: &[Merge], points: &Centroids, weights: &[f64]) -> (Centroids, V
     (Centroids::new(means, width, points.level), totals)
 }
 
-fn move_toward(point: &mut [f64], other: &[f64], share: f64) {
-    point.iter_mut().zip(other).for_each(|(x, other)| *x += (other - *x) * share);
+fn move_toward(point: &mut [f64], other: &[f64], fraction: f64) {
+    point.iter_mut().zip(other).for_each(|(x, other)| *x += (other - *x) * fraction);
 }
 
 impl Ward {
@@ -105,9 +107,10 @@ impl Clusters for Ward {
         let mut costs = self.points.squares_from(self.points.of(slot as u32));
         costs[slot] = f64::INFINITY;
         // Floats that are not negative are ordered as their bits, whose loops become vectors.
-        let (own, mut least) = (self.lightness[slot], f64::MAX.to_bits());
+        let mut least = f64::MAX.to_bits();
+        let own = self.inverse_weights[slot];
         dispatch!(self.points.level, |_simd| for (cost, other) in
-            costs.iter_mut().zip(&self.lightness)
+            costs.iter_mut().zip(&self.inverse_weights)
         {
             *cost /= own + other;
             least = least.min(cost.to_bits());
@@ -118,15 +121,16 @@ impl Clusters for Ward {
 
     fn merge(&mut self, first: u32, second: u32) -> u32 {
         let (kept, gone) = (self.slot(first), self.slot(second));
-        let share = self.lightness[kept] / (self.lightness[kept] + self.lightness[gone]);
+        let fraction =
+            self.inverse_weights[kept] / (self.inverse_weights[kept] + self.inverse_weights[gone]);
         let mut mean = self.points.of(kept as u32).to_vec();
-        move_toward(&mut mean, self.points.of(gone as u32), share);
+        move_toward(&mut mean, self.points.of(gone as u32), fraction);
         self.points.set(kept, &mean);
-        self.lightness[kept] = self.lightness[gone] * share;
+        self.inverse_weights[kept] = self.inverse_weights[gone] * fraction;
         self.slots[self.names[self.names.len() - 1] as usize] = Some(gone);
         self.slots[second as usize] = None;
         self.points.swap_remove(gone);
-        self.lightness.swap_remove(gone);
+        self.inverse_weights.swap_remove(gone);
         self.names.swap_remove(gone);
         first
     }

@@ -1,15 +1,24 @@
-//! The byte sketch, for `L2`: a point `p` is kept as `step * code`, one signed byte a coordinate.
+//! The byte sketch, for `L2`: a point `p` is kept as `p' = step * code`, a signed byte a coordinate.
 //!
-//! Each point has its own step, so an outlier harms no other, and its own error `e`, so that
-//! `|d(p, q) - d(p', q')| <= e(p) + e(q)`.
+//! The plain algorithm: `d(p', q')^2 = |p'|^2 + |q'|^2 - 2 p'q'`, where the dot product of the codes
+//! is an exact integer. Each point has an error `e`, so that `|d(p, q) - d(p', q')| <= e(p) + e(q)`.
+//!
+//! The tricks:
+//! - Each point has its own step and its own error, so an outlier harms no other.
+//! - x86 multiplies unsigned bytes by signed ones, so the rows' codes are biased. Each sum starts
+//!   from the number that cancels the bias.
+//! - Without VNNI, sums stay in 16 bits for a *segment* of the coordinates. They may wrap on the
+//!   way, since the steps are chosen so that the totals fit.
+//! - Most tiles hold nothing within a query's reach. That is tested in the registers, with the
+//!   terms of the row gathered on one side, and only then are distances worked out.
 
-use bytemuck::Zeroable;
+use bytemuck::{Zeroable, cast_slice, cast_slice_mut};
 
 use super::points::{Column, Points, STRIPS, TILE, floats, floats_mut};
 use super::tile::{Estimates, GROUP, accumulate};
-use crate::simd::{Level, Simd, dispatch};
+use crate::simd::{Level, Simd, dispatch, quantization_steps, quantize, sums_that_cancel};
 
-/// Dot products of this many bytes fit in 32 bits.
+/// Dot products of this many codes fit in 32 bits: 127^2 * 2^16 < 2^31.
 pub const WIDEST: usize = 1 << 16;
 
 /// A byte tile is these three columns, and then the codes, four coordinates to a column.
@@ -19,9 +28,90 @@ const ERRORS: usize = 1;
 const OFFSETS: usize = 2;
 const HEADER: usize = 3;
 
-/// `|p'|^2 + |q'|^2 - 2 p'q'` cancels. Its rounding error is under `32 * 2^-24` times the sum of
-/// the two squares, which adding this share of each length to its point's error covers.
+/// The part of a point's length that is added to its error, for the rounding in the formula above.
+///
+/// With u = 2^-24, each square is rounded six times on its way into the sum. The product is rounded
+/// three times, and is at most `|p'|^2 + |q'|^2`. The result is at most twice that, and is rounded
+/// once. So it errs by under `11 u (|p'|^2 + |q'|^2)`, and its root by under
+/// `sqrt(11 u) (|p'| + |q'|)`. This is `sqrt(32 u)`.
 const CANCELLATION: f32 = 0.0014;
+
+/// The words of codes in a segment. Each of a lane's two 16-bit sums then has 48 terms.
+const SEGMENT: usize = 24;
+/// The greatest length of those 48 codes before rounding, in a row and in a query. Rounding adds at
+/// most `sqrt(48) / 2 < 4`, and by Cauchy-Schwarz a sum is then at most `224 * 146 < 2^15`.
+const ROW_HALF_LENGTH: f32 = 220.0;
+const QUERY_HALF_LENGTH: f32 = 142.0;
+
+/// What an instruction set asks of the codes of rows, or of queries.
+#[derive(Clone, Copy)]
+struct Format {
+    largest_code: i32,
+    bias: i32,
+    /// With 16-bit sums.
+    half_length: Option<f32>,
+}
+
+impl Format {
+    /// Those of rows and of queries.
+    fn both(level: Level) -> [Self; 2] {
+        fn of<S: Simd>(_: S) -> [Format; 2] {
+            let format = |largest_code, bias, half_length| Format {
+                largest_code,
+                bias,
+                half_length: S::SHORT_SUMS.then_some(half_length),
+            };
+            [
+                format(127, S::ROW_BIAS, ROW_HALF_LENGTH),
+                format(S::QUERY_LIMIT, 0, QUERY_HALF_LENGTH),
+            ]
+        }
+        dispatch!(level, |simd| of(simd))
+    }
+
+    /// Sketches a float tile.
+    fn encode(self, level: Level, tile: &[Column], out: &mut [Column]) {
+        debug_assert!(tile.len() <= WIDEST);
+        let (header, codes) = out.split_at_mut(HEADER);
+        let columns: &[[f32; TILE]] = cast_slice(tile);
+        dispatch!(level, |_simd| {
+            let mut steps = quantization_steps(columns, self.largest_code);
+            if let Some(limit) = self.half_length {
+                for (step, square) in steps.iter_mut().zip(longest_halves(columns)) {
+                    *step = step.max(square.sqrt() / limit);
+                }
+            }
+            let quantized = quantize(columns, &steps, self.bias, cast_slice_mut(codes));
+            for (lane, step) in steps.into_iter().enumerate() {
+                let square = quantized.code_squares[lane] as f32 * step * step;
+                let error = quantized.residuals[lane] + CANCELLATION * square.sqrt();
+                floats_mut(&mut header[STEPS])[lane] = step;
+                floats_mut(&mut header[ERRORS])[lane] = error;
+                floats_mut(&mut header[OFFSETS])[lane] = square - error * error;
+            }
+        });
+    }
+}
+
+/// For each point, the greatest squared length of the coordinates that go into one 16-bit sum.
+#[inline(always)]
+fn longest_halves(columns: &[[f32; TILE]]) -> [f32; TILE] {
+    let mut longest = [0f32; TILE];
+    for segment in columns.chunks(4 * SEGMENT) {
+        for half in 0..2 {
+            let mut squares = [0f32; TILE];
+            for column in segment.chunks(2).skip(half).step_by(2).flatten() {
+                for lane in 0..TILE {
+                    squares[lane] += column[lane] * column[lane];
+                }
+            }
+            for lane in 0..TILE {
+                longest[lane] = longest[lane].max(squares[lane]);
+            }
+        }
+    }
+    longest
+}
 
 pub fn columns_for(width: usize) -> usize {
     HEADER + width.div_ceil(4)
@@ -33,116 +123,68 @@ pub fn errors(tile: &[Column]) -> &Column {
 
 /// Sketches a float tile of rows.
 pub fn encode(level: Level, tile: &[Column], out: &mut [Column]) {
-    let (bias, _) = byte_rules(level);
-    quantize(level, tile, 127.0, bias, out);
+    let [rows, _] = Format::both(level);
+    rows.encode(level, tile, out);
 }
 
 /// Makes each point of a byte tile stand for a ball around it.
 pub fn add_to_errors(tile: &mut [Column], radii: &Column) {
     for (lane, radius) in floats(radii).iter().enumerate() {
-        // The margin covers the rounding of the new error's square.
-        let (old, offset) = (floats(&tile[ERRORS])[lane], floats(&tile[OFFSETS])[lane]);
+        let old = floats(&tile[ERRORS])[lane];
+        // The new error's square enters the sum too, and is rounded as the other squares are.
         let new = old + radius * (1.0 + CANCELLATION);
         floats_mut(&mut tile[ERRORS])[lane] = new;
-        floats_mut(&mut tile[OFFSETS])[lane] = offset + old * old - new * new;
+        floats_mut(&mut tile[OFFSETS])[lane] += old * old - new * new;
     }
 }
 
-/// The bias of rows, and the largest code of queries.
-pub fn byte_rules(level: Level) -> (i32, i32) {
-    fn of<S: Simd>(_: S) -> (i32, i32) {
-        (S::ROW_BIAS, S::QUERY_LIMIT)
-    }
-    dispatch!(level, |simd| of(simd))
+/// About the error of a row and of a query, as parts of their lengths. It decides only speed.
+pub fn typical_errors(level: Level) -> [f32; 2] {
+    if Format::both(level)[0].half_length.is_some() { [0.01, 0.016] } else { [0.008; 2] }
 }
 
 /// What a step of four bytes costs, in steps of one float.
-pub fn dot_cost(level: Level) -> usize {
+pub fn dot_cost(level: Level) -> f64 {
     match level {
-        Level::Portable(_) => 32,
-        _ if byte_rules(level).1 < 127 => 2,
-        _ => 1,
+        Level::Portable(_) => 32.0,
+        _ if Format::both(level)[0].half_length.is_some() => 1.2,
+        _ => 1.0,
     }
 }
 
-fn quantize(level: Level, tile: &[Column], largest_code: f32, bias: i32, out: &mut [Column]) {
-    /// Adding this rounds a small float to an integer, and leaves that in the low bits.
-    const ROUNDER: f32 = (3 << 22) as f32;
-    let (header, codes) = out.split_at_mut(HEADER);
-    let rounding = 1.0 + (tile.len() + 8) as f32 * f32::EPSILON;
-    dispatch!(level, |_simd| {
-        let mut largest = [1e-12f32; TILE];
-        for column in tile {
-            for (most, value) in largest.iter_mut().zip(floats(column)) {
-                *most = if value.abs() > *most { value.abs() } else { *most };
-            }
-        }
-        let (mut steps, mut inverses) = (largest, largest);
-        for lane in 0..TILE {
-            steps[lane] = largest[lane] / largest_code;
-            inverses[lane] = largest_code / largest[lane];
-        }
-        let (mut squares, mut misses) = ([0i32; TILE], [0f32; TILE]);
-        for (four, words) in tile.chunks(4).zip(codes) {
-            let mut packed = [bias as u32 * 0x0101_0101; TILE];
-            for (byte, column) in four.iter().enumerate() {
-                for lane in 0..TILE {
-                    let value = floats(column)[lane];
-                    let rounded = value * inverses[lane] + ROUNDER;
-                    let code = (rounded.to_bits() as i32).wrapping_sub(ROUNDER.to_bits() as i32);
-                    let miss = value - (rounded - ROUNDER) * steps[lane];
-                    squares[lane] = squares[lane].wrapping_add(code.wrapping_mul(code));
-                    misses[lane] += miss * miss;
-                    packed[lane] ^= (code as u32 & 0xff) << (8 * byte);
-                }
-            }
-            *words = bytemuck::cast(packed);
-        }
-        for lane in 0..TILE {
-            let square = squares[lane] as f32 * steps[lane] * steps[lane];
-            let error = misses[lane].sqrt() * rounding + CANCELLATION * square.sqrt() + 1e-12;
-            floats_mut(&mut header[STEPS])[lane] = steps[lane];
-            floats_mut(&mut header[ERRORS])[lane] = error;
-            floats_mut(&mut header[OFFSETS])[lane] = square - error * error;
-        }
-    });
-}
-
 #[derive(Clone, Copy)]
-struct Header {
+struct QueryHeader {
     double_step: f32,
     error: f32,
     square: f32,
-    /// Cancels the bias in the rows' bytes.
-    first_sum: u32,
 }
 
 pub struct SketchedQueries {
     level: Level,
-    codes: Points,
-    headers: Vec<Header>,
+    /// For each query, its words of codes, and then the sum that each segment starts from.
+    words: Points,
+    headers: Vec<QueryHeader>,
 }
 
 impl SketchedQueries {
     /// Sketches the first `count` points of a float tile.
     pub fn new(level: Level, tile: &[Column], count: usize) -> Self {
-        let (bias, largest_code) = byte_rules(level);
+        let [rows, queries] = Format::both(level);
         let mut sketch = vec![Column::zeroed(); columns_for(tile.len())];
-        quantize(level, tile, largest_code as f32, 0, &mut sketch);
-        let codes = Points::from_tile(&sketch[HEADER..], count);
+        queries.encode(level, tile, &mut sketch);
+        let first_sums = first_sums(level, &sketch[HEADER..], rows);
+        sketch.extend(first_sums);
         let header = |query: usize| {
             let [step, error, offset] =
                 [STEPS, ERRORS, OFFSETS].map(|at| floats(&sketch[at])[query]);
-            let bytes: &[i8] = bytemuck::cast_slice(codes.vectors(query));
-            let sum: i32 = bytes.iter().map(|&code| i32::from(code)).sum();
-            let (square, first_sum) = (offset + error * error, (-bias * sum) as u32);
-            Header { double_step: 2.0 * step, error, square, first_sum }
+            QueryHeader { double_step: 2.0 * step, error, square: offset + error * error }
         };
-        Self { level, headers: (0..count).map(header).collect(), codes }
+        let words = Points::from_tile(&sketch[HEADER..], count);
+        Self { level, words, headers: (0..count).map(header).collect() }
     }
 
     pub fn joined(mut self, mut more: Self) -> Self {
-        self.codes = self.codes.joined(more.codes);
+        self.words = self.words.joined(more.words);
         self.headers.append(&mut more.headers);
         self
     }
@@ -167,6 +209,44 @@ impl SketchedQueries {
         });
     }
 
+    /// The dot products of the codes of some queries with those of a tile.
+    #[inline(always)]
+    fn dots<S: Simd, const Q: usize>(
+        &self,
+        simd: S,
+        codes: &[Column],
+        group: &[u32; Q],
+    ) -> [[S::Ints; STRIPS]; Q] {
+        macro_rules! segment {
+            ($codes:expr, $number:expr) => {{
+                let mut queries: [&[u32]; Q] = [&[]; Q];
+                let mut first_sums = [simd.splat_int(0); Q];
+                for slot in 0..Q {
+                    let words = self.words.point(group[slot] as usize);
+                    queries[slot] = &words[$number * SEGMENT..];
+                    first_sums[slot] = simd.splat_int(words[codes.len() + $number]);
+                }
+                accumulate!(S, $codes, queries, first_sums, |sum, lanes, word| {
+                    simd.dot_bytes(sum, simd.load_ints(&lanes.0), simd.splat_int(word))
+                })
+            }};
+        }
+        if !S::SHORT_SUMS {
+            return segment!(codes, 0);
+        }
+        let mut dots = [[simd.splat_int(0); STRIPS]; Q];
+        for (number, some) in codes.chunks(SEGMENT).enumerate() {
+            let sums = segment!(some, number);
+            for slot in 0..Q {
+                for strip in 0..STRIPS {
+                    let sum = simd.widen_sums(sums[slot][strip]);
+                    dots[slot][strip] = simd.add_ints(dots[slot][strip], sum);
+                }
+            }
+        }
+        dots
+    }
+
     #[inline(always)]
     fn estimate_group<S: Simd, const Q: usize>(
         &self,
@@ -177,14 +257,7 @@ impl SketchedQueries {
         out: &mut Estimates,
     ) {
         let (header, codes) = tile.split_first_chunk::<HEADER>().expect("a byte tile");
-        let (mut queries, mut first_sums): ([&[u32]; Q], _) = ([&[]; Q], [simd.splat_int(0); Q]);
-        for slot in 0..Q {
-            queries[slot] = self.codes.point(group[slot] as usize);
-            first_sums[slot] = simd.splat_int(self.headers[group[slot] as usize].first_sum);
-        }
-        let dots = accumulate!(S, codes, queries, first_sums, |sum, lanes, word| {
-            simd.dot_bytes(sum, simd.load_ints(&lanes.0), simd.splat_int(word))
-        });
+        let dots = self.dots(simd, codes, group);
         macro_rules! row {
             ($column:expr, $strip:expr) => {
                 simd.load(header[$column][$strip].floats())
@@ -231,4 +304,14 @@ impl SketchedQueries {
             out.push_if(simd, wanted >> slot & 1 == 1, group[slot], &powers);
         }
     }
+}
+
+/// For each segment of a tile of queries' codes, the sums that cancel the bias of the `rows`.
+fn first_sums(level: Level, codes: &[Column], rows: Format) -> Vec<Column> {
+    let is_short = rows.half_length.is_some();
+    let of_segment = |segment: &[[u32; TILE]]| {
+        bytemuck::cast(dispatch!(level, |_simd| sums_that_cancel(segment, rows.bias, is_short)))
+    };
+    let size = if is_short { SEGMENT } else { codes.len() };
+    cast_slice(codes).chunks(size).map(of_segment).collect()
 }

@@ -87,11 +87,13 @@ impl Job<'_> {
 
 /// The cost of one pair in a tile.
 fn pair_cost(layout: &Layout) -> f64 {
-    let width = layout.view.width();
+    let width = layout.view.width() as f64;
     let steps = match layout.storage {
-        Storage::Bytes => width.div_ceil(4) * sketch::dot_cost(layout.view.embedding.level) + 5,
-        _ if layout.view.embedding.norm == Norm::L2 => width + 2,
-        _ => width * 3 / 2 + 2,
+        Storage::Bytes => {
+            (width / 4.0).ceil() * sketch::dot_cost(layout.view.embedding.level) + 5.0
+        }
+        _ if layout.view.embedding.norm == Norm::L2 => width + 2.0,
+        _ => 1.5 * width + 2.0,
     };
-    steps as f64 / LANES as f64
+    steps / LANES as f64
 }

@@ -5,12 +5,9 @@ use crate::rows::Dense;
 use crate::search::Radii;
 use crate::search::dense::embedding::Embedding;
 use crate::search::dense::points::{Column, TILE, floats};
-use crate::search::dense::sketch::byte_rules;
+use crate::search::dense::sketch;
 use crate::search::dense::view::{Tiler, View};
 use crate::simd::dispatch;
-
-/// The sketch's error as a share of a point's length, at 127 levels.
-const BYTE_ERROR: f32 = 0.008;
 
 /// The shares of all pairs that are left in doubt.
 #[derive(Clone, Copy, Default)]
@@ -51,7 +48,7 @@ fn count_doubts(
     let Embedding { level, .. } = view.embedding;
     let [outer, inner] =
         [radii.outer, radii.inner].map(|radius| view.embedding.band(radius).maybe as f32);
-    let query_error = BYTE_ERROR * 127.0 / byte_rules(level).1 as f32;
+    let [row_error, query_error] = sketch::typical_errors(level);
     let mut counts = vec![[0; 2]; widths.len()];
     dispatch!(level, |_simd| for tile in &tiles[1..] {
         let (mut powers, mut squares, mut query_square, mut done) =
@@ -68,7 +65,7 @@ fn count_doubts(
             done = width;
             for lane in 0..TILE {
                 let distance = powers[lane].sqrt();
-                let error = BYTE_ERROR * squares[lane].sqrt() + query_error * query_square.sqrt();
+                let error = row_error * squares[lane].sqrt() + query_error * query_square.sqrt();
                 // A projection is sure of no hit; full points doubt only those near a radius.
                 if view.projection.is_some() {
                     *float_doubts += u32::from(distance <= outer);

@@ -1,0 +1,99 @@
+//! Float32 coordinates for one neighbourhood: offsets from an origin in it, in a unit of its size.
+//! So rounding errors follow the neighbourhood, however the data is shifted or scaled.
+
+use std::array::from_fn;
+
+use super::Matrix;
+use crate::rows::Float;
+use crate::simd::{LANES, Simd, as_floats, as_ints, prefetch, transpose, window};
+
+/// One coordinate of 16 points.
+pub type Column = [f32; LANES];
+
+pub struct Frame {
+    /// With zeros up to a whole vector.
+    origin: Vec<f64>,
+    pub unit: f64,
+}
+
+impl Frame {
+    pub fn new(origin: &[f64], unit: f64) -> Self {
+        let mut origin = origin.to_vec();
+        origin.resize(origin.len().next_multiple_of(LANES), 0.0);
+        Self { origin, unit }
+    }
+
+    /// Writes the coordinates of the 16 `rows` from `start` on, and returns their squared lengths.
+    /// The last row stands in for any that are past the end.
+    #[inline(always)]
+    pub fn load<S: Simd, T: Float>(
+        &self,
+        simd: S,
+        matrix: Matrix<T>,
+        rows: &[u32],
+        start: usize,
+        columns: &mut [Column],
+    ) -> [f32; LANES] {
+        debug_assert_eq!(columns.len(), matrix.width);
+        let own = sixteen(rows, start);
+        let next = sixteen(rows, start + LANES);
+        match matrix.width {
+            ..=4 => self.transpose::<S, T, 4>(simd, matrix, &own, &next, columns),
+            5..=8 => self.transpose::<S, T, 8>(simd, matrix, &own, &next, columns),
+            _ => self.transpose::<S, T, LANES>(simd, matrix, &own, &next, columns),
+        }
+        let mut squares = simd.splat(0.0);
+        for column in &*columns {
+            squares = simd.mul_add(simd.load(column), simd.load(column), squares);
+        }
+        simd.store(squares)
+    }
+
+    /// Fills `columns`, `N` at a time, while the `next` rows are fetched.
+    #[inline(always)]
+    fn transpose<S: Simd, T: Float, const N: usize>(
+        &self,
+        simd: S,
+        matrix: Matrix<T>,
+        rows: &[usize; LANES],
+        next: &[usize; LANES],
+        columns: &mut [Column],
+    ) {
+        let Matrix { values, width } = matrix;
+        let scale = self.unit.recip();
+        for start in (0..width).step_by(N) {
+            let origin = *window(&self.origin, start);
+            let mut square = [simd.splat_int(0); LANES];
+            for lane in 0..LANES {
+                prefetch(&values[next[lane] * width + start..][..1]);
+                // What lies past the end of a row goes to columns that are dropped.
+                let rest = &values[rows[lane] * width + start..];
+                let cells = rest.first_chunk::<N>().copied().unwrap_or_else(|| padded(rest));
+                let mut offsets = [0.0; LANES];
+                for at in 0..N {
+                    offsets[at] = ((cells[at].into() - origin[at]) * scale) as f32;
+                }
+                square[lane] = as_ints(simd, simd.load(&offsets));
+            }
+            let columns = &mut columns[start..];
+            for (at, &offsets) in transpose(simd, square)[..N].iter().enumerate() {
+                if let Some(column) = columns.get_mut(at) {
+                    *column = simd.store(as_floats(simd, offsets));
+                }
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn sixteen(rows: &[u32], start: usize) -> [usize; LANES] {
+    match rows.get(start..).and_then(<[u32]>::first_chunk::<LANES>) {
+        Some(rows) => rows.map(|row| row as usize),
+        None => from_fn(|lane| rows[(start + lane).min(rows.len() - 1)] as usize),
+    }
+}
+
+#[cold]
+fn padded<T: Float, const N: usize>(values: &[T]) -> [T; N] {
+    from_fn(|at| values.get(at).copied().unwrap_or(T::zeroed()))
+}
