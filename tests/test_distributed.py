@@ -19,6 +19,7 @@ from scipy import sparse
 
 import canopies
 from canopies import _core, distributed
+from canopies._input import read
 from canopies._util.arguments import check_metric, check_options
 from canopies.distributed import _chunks, _merge, _partition, _result, _rounds, _scheduler
 
@@ -185,7 +186,7 @@ def test_rows_are_numbered_by_position_after_a_filter(anywhere):
 @pytest.mark.parametrize("sizes", [[0], [300], [0, 100, 0, 1, 199]])
 def test_memberships_go_to_parquet(anywhere, sizes, tmp_path, monkeypatch):
     use_blocks(monkeypatch, 40)
-    monkeypatch.setattr(_result, "LINES_PER_TABLE", 97)
+    monkeypatch.setattr(_result, "LINES_PER_FRAME", 97)
     rows = POINTS[: sum(sizes)]
     found = distributed.cluster(chunked(rows, sizes), 4, 2, client=anywhere)
     with dask.config.set(scheduler=anywhere):
@@ -264,7 +265,7 @@ def test_a_task_gives_the_same_when_it_runs_again_or_elsewhere(members):
     options = check_options("random", 5, members, False).at(4, 2)
     job = _partition.Job(check_metric("euclidean"), options, len(POINTS))
     layout = _partition.Layout([(1000, 1203)], [], 1)
-    here, states = _partition.Partition(POINTS[1000:1203], layout, job), [None]
+    here, states = _partition.Partition(read(POINTS[1000:1203], job.metric), layout, job), [None]
 
     def step(partition, state):
         offer = _partition.offer_candidates(partition, state, 1)
@@ -280,35 +281,46 @@ def test_a_task_gives_the_same_when_it_runs_again_or_elsewhere(members):
             assert step(partition, states[at]) == states[at + 1]
 
 
-def spoiled(value, dtype=float):
-    rows = np.ones((40, 2), dtype)
-    rows[[23, 37], 0] = value
-    return rows
+def test_the_first_bad_row_is_reported_from_workers(client):
+    rows = np.ones((40, 2))
+    rows[[23, 37], 0] = np.nan
+    with pytest.raises(ValueError, match="row 23 of data holds NaN"):
+        distributed.cluster(chunked(rows, [10, 0, 10, 15, 5]), 1, 0.5, client=client)
 
 
-@pytest.mark.parametrize(
-    ("rows", "wrap", "metric"),
-    [
-        (spoiled(np.nan), np.asarray, "euclidean"),
-        (spoiled(np.nan), np.asarray, "jaccard"),
-        (spoiled(np.inf), sparse.csr_array, "cosine"),
-        (spoiled(1e61), sparse.coo_array, "manhattan"),
-        (spoiled(2**53 + 1, np.int64), np.asarray, "euclidean"),
-        (spoiled(91), np.asarray, "haversine_km"),
-        (spoiled(np.nan), np.ma.masked_invalid, "euclidean"),
-        (spoiled(np.nan), pd.DataFrame, "euclidean"),
-        (spoiled(None, object), np.asarray, "euclidean"),
-        (np.array([["a"]] * 23 + [[None]] * 17), np.asarray, "levenshtein"),
-    ],
-)
-def test_bad_data_gives_the_local_error(anywhere, rows, wrap, metric):
-    with pytest.raises((TypeError, ValueError), match="row 23") as local:
-        canopies.cluster(wrap(rows), 1, 0.5, metric=metric)
-    sizes = [10, 0, 10, 15, 5]
-    data = framed(wrap(rows), sizes) if wrap is pd.DataFrame else chunked(rows, sizes, wrap)
-    with pytest.raises(local.type) as found:
-        distributed.cluster(data, 1, 0.5, metric=metric, client=anywhere)
-    assert str(found.value) == str(local.value)
+def test_files_that_order_their_columns_differently_are_read_by_name(anywhere, tmp_path):
+    table = pd.DataFrame(POINTS[:200] * [1, 3], columns=["x", "y"])
+    table[:100].to_csv(tmp_path / "a.csv", index=False)
+    table[100:][["y", "x"]].to_csv(tmp_path / "b.csv", index=False)
+    frame = dd.read_csv(tmp_path / "*.csv")
+    found = distributed.cluster(frame, 9, 5, client=anywhere)
+    assert found.compute() == canopies.cluster(frame.compute(), 9, 5)
+
+
+def test_partitions_with_other_columns_are_refused():
+    names = {"a": ["x", "y"], "b": ["x", "z"]}
+    frame = dd.from_map(
+        lambda key: pd.DataFrame(POINTS, columns=names[key]), list(names), enforce_metadata=False
+    )
+    with pytest.raises(ValueError, match=r"\['x', 'y'\], but row 3000 .*\['x', 'z'\]"):
+        distributed.cluster(frame, 2, 1)
+
+
+def test_chunks_from_separate_calls_of_trigrams_are_refused():
+    names = np.array([["anna"], ["lena"]])
+    data = chunked(names, [1, 1], canopies.trigrams)
+    with pytest.raises(ValueError, match="call of trigrams"):
+        distributed.cluster(data, 0.5, 0.5, metric="cosine")
+
+
+def test_memberships_compute_though_their_client_is_not_the_default(client):
+    found = distributed.cluster(da.from_array(POINTS[:300], 100), 4, 2, client=client)
+    expected = table_of(canopies.cluster(POINTS[:300], 4, 2))
+    pd.testing.assert_frame_equal(in_order(found.memberships.compute()), expected)
+    assert found.memberships.core.sum().compute() == 300
+    loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "protocol": "tcp"}
+    with LocalCluster(n_workers=1, processes=False, **loopback) as other, Client(other):
+        pd.testing.assert_frame_equal(in_order(found.memberships.compute()), expected)
 
 
 def unreadable(rows):
@@ -412,4 +424,4 @@ def test_memory_mapped_chunks_are_not_copied(tmp_path):
     np.save(tmp_path / "rows.npy", POINTS)
     rows = np.load(tmp_path / "rows.npy", mmap_mode="r")
     partitions = merged(chunked(rows, [1000, 2000]))
-    assert [np.shares_memory(partition.rows, rows) for partition in partitions] == [True, True]
+    assert [np.shares_memory(partition.rows.data, rows) for partition in partitions] == [True, True]

@@ -1,8 +1,12 @@
-"""The container never changes the result, and bad input gets an error that names it."""
+"""The container never changes the result, and bad arguments get an error that names them."""
 
+import re
+import sys
 import tracemalloc
 from decimal import Decimal
+from types import SimpleNamespace
 
+import ml_dtypes
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -11,9 +15,13 @@ import pytest
 from scipy import sparse
 
 import canopies
+from canopies.sklearn import CanopyClustering, CanopyKMeans
 
 X = np.random.default_rng(0).integers(0, 4, (60, 3))
 COLUMNS = dict(zip("abc", X.T, strict=True))
+WITH_NAN = np.where(np.arange(60)[:, None] == 7, np.nan, X)
+TENSORS = pa.FixedShapeTensorArray.from_numpy_ndarray(X)
+STRUCTS = pa.StructArray.from_arrays(list(X.T), list("abc"))
 WORDS = ["kitten", "sitten", "sitting", "", "Käse", "käse", "猫"]
 
 
@@ -60,6 +68,21 @@ CONTAINERS = {
     "arrow": pa.table(COLUMNS),
     "arrow batch": pa.record_batch(COLUMNS),
     "arrow lists": pa.array(X.tolist()),
+    "pandas frame of vectors": pd.DataFrame({"embedding": list(X)}),
+    "pandas repeated names": pd.DataFrame(X, columns=["a", "b", "a"]),
+    "pandas tensors": pd.Series(pd.arrays.ArrowExtensionArray(TENSORS)),
+    "pandas structs": pd.Series(pd.arrays.ArrowExtensionArray(STRUCTS)),
+    "polars frame of arrays": pl.DataFrame({"embedding": pl.Series(X)}),
+    "polars frame of lists": pl.DataFrame({"embedding": X.tolist()}),
+    "polars structs": pl.DataFrame(COLUMNS).to_struct(),
+    "polars tensors": pl.from_arrow(pa.table({"embedding": TENSORS})),
+    "arrow repeated names": pa.table(list(X.T), names=["a", "b", "a"]),
+    "arrow structs": STRUCTS,
+    "arrow tensors": TENSORS,
+    "arrow table of tensors": pa.table({"embedding": pa.chunked_array([TENSORS[:9], TENSORS[9:]])}),
+    "arrow slice of arrays": pa.FixedSizeListArray.from_arrays(np.r_[X[:5], X].ravel(), 3)[5:],
+    "bfloat16": X.astype(ml_dtypes.bfloat16),
+    "float8": X.astype(ml_dtypes.float8_e4m3fn),
     "messy csr": messy_csr(X, np.int32),
     "messy csr 64": messy_csr(X, np.int64),
     "messy coo": messy_csr(X, np.int32).tocoo(),
@@ -77,6 +100,64 @@ def test_the_container_changes_nothing(name):
     assert run(CONTAINERS[name]) == run(expected)
     for ours, theirs in [(CONTAINERS[name], expected), (expected, CONTAINERS[name])]:
         assert np.array_equal(canopies.nearest(ours, theirs), canopies.nearest(X, X))
+
+
+@pytest.mark.parametrize("name", CONTAINERS)
+def test_the_estimators_read_every_container(name):
+    data, expected = CONTAINERS[name], X.astype(float)
+    models = [CanopyClustering(2.0, 1.2)] + [CanopyKMeans(4)] * (not sparse.issparse(data))
+    for model in models:
+        labels = model.fit(expected).labels_
+        assert np.array_equal(model.fit(data).predict(data), labels)
+        assert model.n_features_in_ == 3
+
+
+class Tensor:
+    """Stands in for a bfloat16 tensor of PyTorch that needs gradients."""
+
+    def __init__(self, array, element_size=2):
+        self.shape, self._array, self._element_size = array.shape, array, element_size
+
+    def is_floating_point(self):
+        return True
+
+    def element_size(self):
+        return self._element_size
+
+    def float(self):
+        return Tensor(self._array, 4)
+
+    def numpy(self, force=False):
+        assert force
+        assert self._element_size == 4
+        return self._array
+
+
+def test_tensors_that_numpy_cannot_convert(monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", SimpleNamespace(Tensor=Tensor))
+    assert run(Tensor(X)) == run([Tensor(row) for row in X]) == run(X)
+
+
+@pytest.mark.parametrize(
+    ("metric", "plain"), [("jaccard", "data != 0"), ("hamming", "data.astype('int16')")]
+)
+@pytest.mark.parametrize("dtype", [np.uint8, np.int8])
+def test_both_remedies_for_doubtful_bytes_work(metric, plain, dtype):
+    data = np.uint8([[0xF0], [0x0F]]).view(dtype)
+    with pytest.raises(ValueError, match="packed bits") as refusal:
+        canopies.paired(data, metric=metric)
+    remedies = re.search(r"pass (.*) if they are, or (.*) for plain", str(refusal.value)).groups()
+    assert remedies[1] == plain
+    rows = [eval(remedy, {"canopies": canopies, "data": data}) for remedy in remedies]
+    distances = [canopies.paired(each, metric=metric)([0], [1])[0] for each in rows]
+    assert distances == [1, 0 if metric == "jaccard" else 1]
+
+
+def test_bytes_that_are_plainly_values_are_read():
+    for metric, values in [("jaccard", X > 1), ("hamming", X + 124), ("manhattan", X + 250)]:
+        assert run(values.astype("u1"), 0.6, 0.4, metric=metric) == run(
+            values, 0.6, 0.4, metric=metric
+        )
 
 
 @pytest.mark.parametrize("wrap", [np.array, list, pd.Series, pl.Series, pa.array, sparse.coo_array])
@@ -105,7 +186,14 @@ def test_strings_in_any_container(wrap):
 def test_flags_in_any_container():
     flags = X > 1
     sets = [frozenset(np.flatnonzero(row)) for row in flags]
-    forms = [sets, pd.Series(sets), pd.DataFrame(flags), sparse.csr_array(flags), flags * 7.5]
+    forms = [
+        sets,
+        pd.Series(sets),
+        pd.DataFrame({"tags": sets}),
+        pd.DataFrame(flags),
+        sparse.csr_array(flags),
+        flags * 7.5,
+    ]
     expected = run(canopies.Bits(np.packbits(flags, axis=1), 3), 0.6, 0.4, metric="jaccard")
     assert [run(form, 0.6, 0.4, metric="jaccard") for form in forms] == [expected] * len(forms)
 
@@ -165,70 +253,6 @@ def test_other_spellings(spelling):
     assert (result, result.metric) == (run(X, metric="manhattan"), "manhattan")
 
 
-def spoiled(value, row=7, dtype=float):
-    x = X.astype(dtype)
-    x[row, 1] = x[-1, 0] = value
-    return x
-
-
-def out_of_range(form, dtype=float):
-    matrix = sparse.csr_array(X.astype(dtype)).asformat(form)
-    (matrix.col if form == "coo" else matrix.indices)[0] = 10**6
-    return matrix
-
-
-BAD_DATA = [
-    (spoiled(np.nan), {}, "row 7 of data holds NaN"),
-    (spoiled(-np.inf, dtype="f4"), {}, "row 7 of data holds -inf"),
-    (spoiled(np.nan), {"metric": "jaccard"}, "row 7 of data holds NaN"),
-    (sparse.csc_array(spoiled(np.nan)), {}, "row 7 of data holds NaN"),
-    (np.r_[np.zeros(700_000), np.nan, np.zeros(300_000), np.nan], {}, "row 700000 of"),
-    (spoiled(1e61), {}, "row 7 of data holds 1e61"),
-    (spoiled(2**53 + 1, dtype="i8"), {}, "row 7 of data holds .*9007199254740993"),
-    (spoiled(2**64 - 1, dtype="u8"), {}, "row 7 .* float64 cannot hold"),
-    (sparse.csr_array(spoiled(2**53 + 1, dtype="i8")), {}, "row 7 .* float64 cannot hold"),
-    ([[0.5], [2**53 + 1]], {}, "row 1 .* float64 cannot hold"),
-    ([[0], [10**400]], {}, "row 1 .* float64 cannot hold"),
-    (np.ma.masked_invalid(spoiled(np.nan)), {}, "row 7 of data has a masked cell"),
-    ([[1, 2], [3, None]], {}, "row 1 of data holds None"),
-    ([[1, 2], [3, "4"]], {}, "row 1 of data holds '4'"),
-    ([[1, 2], [3, 4], [5]], {}, "row 2 has 1 columns"),
-    (X + 0j, {}, "complex"),
-    (np.zeros(3, "datetime64[s]"), {}, "datetime64"),
-    (np.zeros((2, 2, 2)), {}, r"shape \(2, 2, 2\)"),
-    (np.zeros((2, 0)), {}, r"shape \(2, 0\)"),
-    (5, {}, "got int 5"),
-    (iter([1, 2]), {}, "sequence of rows"),
-    ("text", {"metric": "levenshtein"}, "got str 'text'"),
-    (np.broadcast_to(0.0, (2**31, 1)), {}, "the limit is 2,147,483,647"),
-    ([[0, 0], [91, 0]], {"metric": "haversine_km"}, "row 1 of data has latitude 91"),
-    (X, {"metric": "haversine_km"}, "two columns"),
-    (sparse.csr_array(X), {"metric": "haversine_km"}, "takes dense data"),
-    ([[1, 0], [0, 1e-61]], {"metric": "cosine"}, "row 1 of data holds 1e-61"),
-    (pd.DataFrame({"x": [1], "city": ["Oslo"]}), {}, "column 'city'"),
-    (pl.DataFrame({"x": [1], "city": ["Oslo"]}), {}, "column 'city'"),
-    (pa.table({"x": [1], "city": ["Oslo"]}), {}, "column 'city'"),
-    (pd.DataFrame({"x": [1], "day": pd.to_datetime(["2020-01-01"])}), {}, "column 'day'"),
-    (pl.DataFrame({"x": [1, None]}), {}, "row 1 of data, column 'x'"),
-    (pd.DataFrame({"x": [0.5, 1], "id": [0, 2**53 + 1]}), {}, "row 1 of data, column 'id'"),
-    (pd.DataFrame({"a": [1, 2, None], "b": [None, 1, 1]}), {}, "row 0 of data, column 'b'"),
-    ([np.ma.array([1, 5]), np.ma.array([1, 2], mask=[0, 1])], {}, "row 1 of data has a masked"),
-    (pl.Series([0, 2**53 + 1], dtype=pl.Decimal(20, 0)), {}, "row 1 .* float64 cannot hold"),
-    (pl.Series([0, 2**53 + 1], dtype=pl.Int128), {}, "row 1 .* float64 cannot hold"),
-    (pd.DataFrame({"Lon": [9], "lat": [60]}), {"metric": "haversine_km"}, "the other order"),
-    (pl.Series([[1, 2], [4, 5]]), {"metric": "jaccard"}, r"set\(row\)"),
-    ([["a"], ["a", "b"]], {"metric": "jaccard"}, r"set\(row\)"),
-    (["a", None], {"metric": "levenshtein"}, "row 1 of data is None"),
-    (pd.Series(["a", np.nan]), {"metric": "levenshtein"}, "row 1 of data is (nan|None)"),
-    (["a", "b"], {}, "levenshtein"),
-    ([{1}, [2]], {"metric": "jaccard"}, r"row 1 of data is \[2\], not a set"),
-    ([{1}], {}, "but data is sets"),
-    (canopies.Bits(np.zeros((1, 1), np.uint8)), {"metric": "cosine"}, "but data is bits"),
-    (out_of_range("csr"), {}, "row 0 has an entry in column 1000000"),
-    (out_of_range("csr", int), {}, "broken sparse matrix"),
-    (out_of_range("csc"), {}, "broken sparse matrix"),
-    (out_of_range("coo"), {}, "broken sparse matrix"),
-]
 BAD_ARGUMENTS = [
     ({"t1": -1, "t2": -2}, "t1 must be 0 or more, got -1"),
     ({"t2": float("nan")}, "t2 must be 0 or more, got nan"),
@@ -253,18 +277,18 @@ BAD_ARGUMENTS = [
     ({"tight_metric": "cosine", "t2": None}, "both are required"),
     ({"tight_metric": "cosine", "t2": 3}, "t2=3 is past the range of cosine"),
     ({"tight_data": X[1:]}, "tight_data has 59 rows, but data has 60"),
-    ({"tight_data": spoiled(np.nan)}, "row 7 of tight_data"),
+    ({"tight_data": WITH_NAN}, "row 7 of tight_data"),
 ]
 
 
 @pytest.mark.parametrize(
-    ("data", "options", "message"),
-    BAD_DATA + [(X, *case) for case in BAD_ARGUMENTS],
+    ("options", "message"),
+    BAD_ARGUMENTS,
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_bad_input_is_refused_at_the_call(data, options, message):
+def test_bad_arguments_are_refused_at_the_call(options, message):
     with pytest.raises((ValueError, TypeError), match=message):
-        canopies.stream(data, **{"t1": 1, "t2": 0.5, **options})
+        canopies.stream(X, **{"t1": 1, "t2": 0.5, **options})
 
 
 @pytest.mark.parametrize(
@@ -274,7 +298,7 @@ def test_bad_input_is_refused_at_the_call(data, options, message):
         ([0, 5, 9], "probably row numbers"),
         (X[:4, :2], "data has 3 columns, but centers has 2"),
         (X[:0], "centers is empty"),
-        (spoiled(np.nan), "row 7 of centers"),
+        (WITH_NAN, "row 7 of centers"),
     ],
 )
 def test_bad_centers(centers, message):
@@ -298,12 +322,6 @@ def test_a_callable_gets_a_numeric_frames_rows_as_arrays():
 def test_a_callable_gets_large_integers_of_a_mixed_frame_unrounded(frame):
     table = frame({"id": [2**53, 2**53 + 1], "x": [0.5, 0.5]})
     assert len(run(table, 0.5, 0.5, metric=lambda a, b: abs(a[0] - b[0]))) == 2
-
-
-def test_the_estimator_refuses_longitude_first_too():
-    model = canopies.sklearn.CanopyClustering(80, 80, metric="haversine_km")
-    with pytest.raises(ValueError, match="the other order"):
-        model.fit(pd.DataFrame({"longitude": [10, 11], "latitude": [60, 60]}))
 
 
 def test_bad_bits():

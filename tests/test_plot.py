@@ -14,6 +14,7 @@ from support import blobs
 import canopies
 from canopies._plot import PALE
 from canopies._plot.projection import project
+from canopies._util.arguments import check_metric
 
 
 def draw(result, data, **options):
@@ -79,7 +80,9 @@ def test_a_projection_keeps_the_distances_of_flat_data():
     flat = blobs(300, 2)
     data = flat @ np.linalg.qr(blobs(30, 2))[0].T + 5
     for rows in (data, pd.DataFrame(data), csr_array(data)):
-        assert pdist(project(rows, "euclidean")[0]) == pytest.approx(pdist(flat), abs=1e-6)
+        assert pdist(project(rows, check_metric("euclidean"))[0]) == pytest.approx(
+            pdist(flat), abs=1e-6
+        )
 
 
 @pytest.mark.parametrize(

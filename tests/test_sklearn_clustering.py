@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from kinds import KINDS, words
 from scipy import sparse
+from sklearn.base import clone
 from sklearn.datasets import make_blobs
 from sklearn.exceptions import NotFittedError
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -10,11 +11,13 @@ from sklearn.linear_model import SGDClassifier
 from sklearn.metrics import adjusted_rand_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.utils import get_tags
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from support import blobs
 
 import canopies
-from canopies.sklearn import CanopyClustering
+from canopies._util.arguments import built_in_metrics
+from canopies.sklearn import CanopyClustering, CanopyKMeans
 
 
 @parametrize_with_checks([CanopyClustering(), CanopyClustering(metric="manhattan")])
@@ -117,3 +120,42 @@ def test_a_bad_batch_loses_nothing_and_a_bad_fit_leaves_no_stale_model():
         model.set_params(t2=3).fit(data)
     with pytest.raises(NotFittedError):
         model.predict(data)
+
+
+@pytest.mark.parametrize("metric", [*built_in_metrics(), "Hamming", lambda a, b: 0])
+def test_the_tags_say_what_fit_takes(metric):
+    model = CanopyClustering(1, 1, metric=metric)
+
+    def takes(data):
+        try:
+            model.fit(data)
+        except (TypeError, ValueError):
+            return False
+        return True
+
+    tags = get_tags(model).input_tags
+    assert tags.sparse == takes(sparse.csr_array(np.eye(2)))
+    assert tags.two_d_array == takes(np.eye(2))
+    assert tags.string == tags.one_d_array == takes(np.array(["a", "b"]))
+    assert tags.allow_nan == takes(np.full((2, 2), np.nan))
+
+
+@pytest.mark.parametrize("library", ["pandas", "polars"])
+@pytest.mark.parametrize("model", [CanopyClustering(2, 1), CanopyKMeans(3)])
+def test_set_output_gives_a_frame(library, model):
+    table = pd.DataFrame(blobs(60, 2), columns=["x", "y"], index=range(100, 160))
+    plain = clone(model).fit_transform(table)
+    model = clone(model).set_output(transform=library)
+    frame = model.fit_transform(table)
+    assert type(frame).__module__.startswith(library)
+    assert list(frame.columns) == list(model.get_feature_names_out())
+    assert np.array_equal(frame.to_numpy(), sparse.csr_array(plain).toarray())
+    assert library != "pandas" or frame.index.equals(table.index)
+
+
+def test_centers_that_look_like_packed_bits_are_not_refused():
+    """Release 0.1.0 took any bytes as plain values, and kept them in its pickles."""
+    counts = np.array([[5, 0], [0, 9]])
+    model = CanopyClustering(0.5, 0.5, metric="jaccard", order="input").fit(counts)
+    model.cluster_centers_ = model.cluster_centers_.astype(np.uint8)
+    assert model.partial_fit([[1, 1]]).predict(counts).tolist() == [0, 1]

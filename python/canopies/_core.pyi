@@ -4,7 +4,7 @@ from typing import Any, Self, final
 import numpy as np
 from numpy.typing import NDArray
 
-from ._input import Label
+from ._input.spaces import Label
 from ._util.arguments import Options
 from ._util.types import Array, Distances, Indices
 
@@ -39,7 +39,9 @@ def join_rounds(
     n_rows: int,
     threads: int,
 ) -> Memberships: ...
-def trigrams(texts: Space) -> tuple[NDArray[np.float32], NDArray[np.int32], Indices, int]: ...
+def trigrams(
+    texts: Space,
+) -> tuple[NDArray[np.float32], NDArray[np.int32], Indices, NDArray[np.uint64]]: ...
 def cosine_linkage(
     rows: Space,
     copies: NDArray[np.uint32],

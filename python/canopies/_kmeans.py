@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _core
-from ._input import as_space, as_spaces, sparse
+from ._input import Rows, as_space, as_spaces, read
 from ._util.arguments import (
     check_choice,
     check_integer,
@@ -117,18 +117,13 @@ def kmeans(
     """
     most = min(check_integer(max_iter, "max_iter", 1), sys.maxsize)
     tolerance, checked_seed = check_number(tol, "tol"), check_seed(seed)
-    tables = {"data": data}
+    arguments = {"data": data}
     if isinstance(init, str):
         check_choice(init, "init", "canopy")
     else:
-        tables["init"] = init
-    for name, table in tables.items():
-        if sparse.is_sparse(table):
-            raise TypeError(
-                f"kmeans takes dense rows, but {name} is sparse; pass {name}.toarray(), or use "
-                "scikit-learn's KMeans(init=canopies.kmeans_init, n_init=1)"
-            )
-    space, *given = as_spaces(tables, EUCLIDEAN, check_n_jobs(n_jobs))
+        arguments["init"] = init
+    rows = {name: read_dense(argument, name) for name, argument in arguments.items()}
+    space, *given = as_spaces(rows, EUCLIDEAN, check_n_jobs(n_jobs))
     count = _check_n_clusters(n_clusters, len(space))
     if given and len(given[0]) != count:
         raise ValueError(f"init has {len(given[0])} rows, but n_clusters={count}")
@@ -141,6 +136,16 @@ def kmeans(
             stacklevel=2,
         )
     return KMeansResult(centers.reshape(count, -1), labels, inertia, n_iter)
+
+
+def read_dense(data: Any, name: str) -> Rows:
+    rows = read(data, EUCLIDEAN, name)
+    if rows.kind == "sparse":
+        raise TypeError(
+            f"kmeans takes dense rows, but {name} is sparse; pass {name}.toarray(), or use "
+            "scikit-learn's KMeans(init=canopies.kmeans_init, n_init=1)"
+        )
+    return rows
 
 
 def seed_from(random_state: object) -> int:

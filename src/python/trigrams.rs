@@ -10,9 +10,10 @@ use crate::rows::Rows;
 use crate::text::duplicates;
 use crate::text::trigrams::tf_idf;
 
-type Parts<'py> = (Bound<'py, PyArray1<f32>>, Bound<'py, PyArray1<i32>>, Int64s<'py>, usize);
+type Parts<'py> =
+    (Bound<'py, PyArray1<f32>>, Bound<'py, PyArray1<i32>>, Int64s<'py>, Bound<'py, PyArray1<u64>>);
 
-/// The `data`, `indices`, `indptr` and width of the TF-IDF matrix of some strings.
+/// The `data`, `indices`, `indptr` and flattened vocabulary of the TF-IDF matrix of some strings.
 #[pyfunction]
 fn trigrams<'py>(py: Python<'py>, texts: &PySpace) -> PyResult<Parts<'py>> {
     let matrix = texts.compute(py, |space| match space.rows {
@@ -24,7 +25,7 @@ fn trigrams<'py>(py: Python<'py>, texts: &PySpace) -> PyResult<Parts<'py>> {
         PyArray1::from_vec(py, matrix.values),
         PyArray1::from_vec(py, matrix.columns),
         PyArray1::from_vec(py, matrix.starts),
-        matrix.width,
+        PyArray1::from_vec(py, matrix.vocabulary.into_flattened()),
     ))
 }
 

@@ -19,7 +19,8 @@ pub struct Matrix {
     pub starts: Vec<i64>,
     pub columns: Vec<i32>,
     pub values: Vec<f32>,
-    pub width: usize,
+    /// For each column, its trigram and the number of rows that hold it.
+    pub vocabulary: Vec<[u64; 2]>,
 }
 
 /// The columns are the trigrams in ascending order, however the rows are shared among threads.
@@ -27,7 +28,8 @@ pub fn tf_idf(texts: &Text) -> Matrix {
     let len = texts.count();
     let tasks = pool::ranges(0..len, pool::task_size(len, 256, 1 << 16));
     let parts = pool::map(tasks, |rows| Counts::new(texts, rows));
-    let vocabulary = vocabulary(&parts, len);
+    let vocabulary = vocabulary(&parts);
+    let terms = terms(&vocabulary, len);
 
     let mut starts = vec![0];
     for &entries in parts.iter().flat_map(|part| &part.row_lengths) {
@@ -41,14 +43,11 @@ pub fn tf_idf(texts: &Text) -> Matrix {
         let slots = free_columns.split_off_mut(span).zip(free_values.split_off_mut(span));
         (part, slots.expect("the parts add up to the total"))
     });
-    pool::map(shares, |(part, (columns, values))| part.weigh(&vocabulary, columns, values));
-    Matrix { starts, columns, values, width: vocabulary.len() }
+    pool::map(shares, |(part, (columns, values))| part.weigh(&terms, columns, values));
+    Matrix { starts, columns, values, vocabulary }
 }
 
-/// Each trigram's column and inverse document frequency.
-type Vocabulary = FxHashMap<Trigram, (i32, f64)>;
-
-fn vocabulary(parts: &[Counts], len: usize) -> Vocabulary {
+fn vocabulary(parts: &[Counts]) -> Vec<[u64; 2]> {
     let mut rows_with = FxHashMap::<Trigram, u32>::default();
     for part in parts {
         pool::checkpoint();
@@ -56,10 +55,19 @@ fn vocabulary(parts: &[Counts], len: usize) -> Vocabulary {
             *rows_with.entry(trigram).or_default() += rows;
         }
     }
-    let mut sorted = Vec::from_iter(rows_with);
+    let entries = rows_with.into_iter().map(|(trigram, rows)| [trigram, rows.into()]);
+    let mut sorted = Vec::from_iter(entries);
     sorted.sort_unstable();
-    let rarity = |rows: u32| ((len as f64 + 1.0) / (f64::from(rows) + 1.0)).ln() + 1.0;
-    (0..).zip(sorted).map(|(column, (trigram, rows))| (trigram, (column, rarity(rows)))).collect()
+    sorted
+}
+
+/// Each trigram's column and inverse document frequency.
+type Terms = FxHashMap<Trigram, (i32, f64)>;
+
+fn terms(vocabulary: &[[u64; 2]], len: usize) -> Terms {
+    let rarity = |rows: u64| ((len as f64 + 1.0) / (rows as f64 + 1.0)).ln() + 1.0;
+    let columns = (0..).zip(vocabulary);
+    columns.map(|(column, &[trigram, rows])| (trigram, (column, rarity(rows)))).collect()
 }
 
 /// The trigrams of a run of rows.
@@ -96,8 +104,8 @@ impl Counts {
         counts
     }
 
-    fn weigh(&self, vocabulary: &Vocabulary, columns: &mut [i32], values: &mut [f32]) {
-        let terms = Vec::from_iter(self.trigrams.iter().map(|(trigram, _)| vocabulary[trigram]));
+    fn weigh(&self, all: &Terms, columns: &mut [i32], values: &mut [f32]) {
+        let terms = Vec::from_iter(self.trigrams.iter().map(|(trigram, _)| all[trigram]));
         let weight = |&(place, count): &(u32, u32)| f64::from(count) * terms[place as usize].1;
         let mut start = 0;
         for length in &self.row_lengths {
@@ -122,17 +130,53 @@ fn fold(text: Str, letters: &mut Vec<char>) {
     letters.push(' ');
     match text {
         Str::Narrow(bytes) if bytes.is_ascii() => {
-            bytes.iter().for_each(|byte| append(letters, byte.to_ascii_lowercase().into()));
+            bytes.iter().for_each(|byte| {
+                append(letters, plain_punctuation(byte.to_ascii_lowercase().into()))
+            });
         }
         _ => with_chars!(text, |points| fold_unicode(points, letters)),
     }
     append(letters, ' ');
+    if letters.contains(&'.') {
+        drop_full_stops(letters);
+    }
+}
+
+/// A full stop after a letter is a space, but between initials it is nothing: `q.r.t. ltd.` and
+/// `q. r. t. ltd` become `qrt ltd`. Other full stops, as in `3.5`, are kept.
+fn drop_full_stops(letters: &mut Vec<char>) {
+    let given = std::mem::replace(letters, Vec::with_capacity(letters.capacity()));
+    // `given` starts and ends with a space, so a letter has a neighbour on each side.
+    let is_initial = |at: usize| {
+        given.get(at).is_some_and(|letter| letter.is_alphabetic())
+            && !given[at - 1].is_alphanumeric()
+            && !given[at + 1].is_alphanumeric()
+    };
+    let mut at = 0;
+    while let Some(&letter) = given.get(at) {
+        if letter != '.' || !given[at - 1].is_alphabetic() {
+            append(letters, letter);
+            at += 1;
+            continue;
+        }
+        let is_spaced = given[at + 1] == ' ';
+        let next = at + 1 + usize::from(is_spaced);
+        // After a space, only a full stop of its own marks the next letter as an initial.
+        let joins =
+            is_initial(at - 1) && is_initial(next) && (!is_spaced || given[next + 1] == '.');
+        if !joins {
+            append(letters, ' ');
+        }
+        at = next;
+    }
 }
 
 fn fold_unicode(points: &[impl Copy + Into<u32>], letters: &mut Vec<char>) {
     let chars = points.iter().map(|&point| char::from_u32(point.into()).unwrap_or('\u{FFFD}'));
+    // NFKD takes some marks apart, such as the acute that stands for an apostrophe, and makes others.
+    let plain = chars.map(plain_punctuation).nfkd().map(plain_punctuation);
     // The way through upper case joins ß with ss, ς with σ and ı with i.
-    let lower = chars.nfkd().flat_map(char::to_lowercase);
+    let lower = plain.flat_map(char::to_lowercase);
     for letter in lower.flat_map(char::to_uppercase).flat_map(char::to_lowercase) {
         match plain_spelling(letter) {
             Some(plain) => letters.extend(plain.chars()),
@@ -159,6 +203,17 @@ fn append(letters: &mut Vec<char>, letter: char) {
 /// tones, viramas, and the voicing of kana.
 fn is_accent(letter: char) -> bool {
     matches!(canonical_combining_class(letter), 7 | 10..=36 | 200..)
+}
+
+/// Apostrophes, quotes and dashes, which word processors and keyboards swap for one another.
+#[inline]
+fn plain_punctuation(mark: char) -> char {
+    match mark {
+        '`' | '´' | 'ʹ' | 'ʻ' | 'ʼ' | '‘'..='‛' | '′' => '\'',
+        '“'..='‟' | '«' | '»' => '"',
+        '‐'..='―' | '−' => '-',
+        _ => mark,
+    }
 }
 
 /// Letters with a stroke, and ligatures, which Unicode does not take apart.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import reprlib
+import sys
 from collections.abc import Callable, Sequence
 from decimal import Decimal
 from numbers import Integral, Real
@@ -16,6 +17,8 @@ from .._util.types import Array
 # Every integer up to these is exact in float32 and in float64.
 EXACT_IN_SINGLE = 2**24
 EXACT_IN_DOUBLE = 2**53
+TEXT = "text needs metric='levenshtein' or canopies.trigrams"
+ONE_KIND = "the argument must be all strings, all sets or all numbers"
 SETS = "if each row lists its elements, pass [set(row) for row in data]"
 
 
@@ -29,8 +32,10 @@ def read(data: Any, name: str, first_row: int = 0) -> Array:
         return read(list(array), name, first_row)
     if array.ndim == 1:
         array = array.reshape(len(array), 1 if len(array) else 0)
-    if array.ndim != 2 or (len(array) and not array.size):
-        raise ValueError(f"{name} must be rows by one or more columns, got shape {array.shape}")
+    check_shape(array.shape, name)
+    # Such as the bfloat16 and float8 of JAX, which NumPy does not count as floats.
+    if array.dtype.kind == "V" and array.dtype.names is None and np.can_cast(array, np.float32):
+        array = array.astype(np.float32)
 
     def place(cell: int) -> str:
         return f"row {first_row + cell // array.shape[1]} of {name}"
@@ -47,8 +52,34 @@ def read(data: Any, name: str, first_row: int = 0) -> Array:
     return array
 
 
+def from_tensors(data: Any) -> Any:
+    """A PyTorch tensor, or a list of them, as NumPy's arrays. Anything else is left as it is."""
+    torch = sys.modules.get("torch")
+    if torch is None:
+        return data
+    if isinstance(data, list | tuple) and data and isinstance(data[0], torch.Tensor):
+        return list(map(from_tensors, data))
+    if not isinstance(data, torch.Tensor):
+        return data
+    # NumPy has no bfloat16 or float8, and float32 holds them exactly.
+    is_narrow = data.is_floating_point() and data.element_size() < 4
+    return (data.float() if is_narrow else data).numpy(force=True)
+
+
+def check_shape(shape: tuple[int, ...], name: str) -> None:
+    if len(shape) != 2:
+        raise ValueError(f"{name} must be rows by one or more columns, got shape {shape}")
+    if shape[0] and not shape[1]:
+        # In the words that scikit-learn requires of an estimator, as are two more in this file.
+        raise ValueError(
+            f"{name} has 0 feature(s) (shape={shape}) while a minimum of 1 is required."
+        )
+
+
 def check_numbers(array: Array, name: str, place: Callable[[int], str]) -> None:
     """Refuse what float64 cannot hold. `place` describes the cell at a flat position."""
+    if array.dtype.kind == "c":
+        raise ValueError(f"Complex data not supported: the dtype of {name} is {array.dtype}")
     if array.dtype.kind not in "biuf":
         raise TypeError(f"{name} must hold real numbers, but its dtype is {array.dtype}")
     if array.dtype.kind != "f" and array.itemsize == 8 and _is_past(array, EXACT_IN_DOUBLE):
@@ -64,9 +95,8 @@ def from_objects(cells: Array, place: Callable[[int], str]) -> Array:
     floats = np.empty(cells.shape)
     for at, cell in enumerate(cells.flat):
         if not isinstance(cell, Real | Decimal | np.bool_):
-            hint = "; text needs metric='levenshtein' or canopies.trigrams"
-            shown = reprlib.repr(cell) + ", not a number" + (hint if isinstance(cell, str) else "")
-            raise TypeError(f"{place(at)} holds {shown}")
+            hint = TEXT if isinstance(cell, str) else ONE_KIND
+            raise TypeError(f"{place(at)} holds {reprlib.repr(cell)}, not a number; {hint}")
         is_whole = isinstance(cell, Decimal) and cell.is_finite() and cell == int(cell)
         if is_whole or isinstance(cell, Integral):
             whole = int(cells.flat[at])

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import re
-import reprlib
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, TypeAlias
+import sys
+from collections import Counter
+from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
 import numpy as np
 
@@ -15,74 +14,153 @@ from . import dense
 if TYPE_CHECKING:
     import narwhals as nw
 
-Table: TypeAlias = "nw.DataFrame[Any] | nw.Series[Any]"
-LONGITUDE = re.compile(r"longitude|(?<![a-z])(lon|lng|long)(?![a-z])", re.IGNORECASE)
+# A data frame, or one column.
+Frame: TypeAlias = "nw.DataFrame[Any] | nw.Series[Any]"
 
 
-def recognise(data: Any) -> Table | None:
+def recognise(data: Any) -> Frame | None:
+    """`data` as narwhals sees it, or None if it is no data frame or column."""
     if isinstance(data, np.ndarray | list | tuple):
         return None
     import narwhals as nw
 
-    table = nw.from_native(data, eager_only=True, allow_series=True, pass_through=True)
-    return table if isinstance(table, nw.DataFrame | nw.Series) else None
+    native = _with_unique_names(_as_chunked(data))
+    frame = nw.from_native(native, eager_only=True, allow_series=True, pass_through=True)
+    return frame if isinstance(frame, nw.DataFrame | nw.Series) else None
 
 
-def items(table: Table) -> list[Any]:
+def _as_chunked(data: Any) -> Any:
+    """Narwhals knows Arrow's tables and chunked arrays, but not their pieces."""
+    if (arrow := sys.modules.get("pyarrow")) is not None:
+        if isinstance(data, arrow.Array):
+            return arrow.chunked_array([data])
+        if isinstance(data, arrow.RecordBatch):
+            return arrow.Table.from_batches([data])
+    return data
+
+
+def _with_unique_names(data: Any) -> Any:
+    """Pandas and Arrow let two columns have one name, and narwhals does not."""
+    import narwhals as nw
+
+    is_arrow = nw.dependencies.is_pyarrow_table(data)
+    if not (is_arrow or nw.dependencies.is_pandas_dataframe(data)):
+        return data
+    names = list(data.column_names if is_arrow else data.columns)
+    counts = Counter(names)
+    if len(counts) == len(names):
+        return data
+    unique = [name if counts[name] == 1 else f"{name} (#{at})" for at, name in enumerate(names)]
+    return data.rename_columns(unique) if is_arrow else data.set_axis(unique, axis=1)
+
+
+def column_names(frame: Frame) -> list[str] | None:
+    """The names of a frame's columns, or of the fields of a column of structs."""
+    import narwhals as nw
+
+    column = _lone_column(frame)
+    if isinstance(column, nw.Series) and isinstance(dtype := column.dtype, nw.Struct):
+        return [field.name for field in dtype.fields]
+    return list(map(str, frame.columns)) if isinstance(frame, nw.DataFrame) else None
+
+
+def is_column_of_lists(frame: Frame) -> bool:
+    """Whether each numeric row of `frame` comes from one cell, with no names for its parts."""
+    import narwhals as nw
+
+    column = _lone_column(frame)
+    return isinstance(column, nw.Series) and column.dtype != nw.Struct
+
+
+def _lone_column(frame: Frame) -> Frame:
+    """A frame of one column stands for that column, which may hold whole rows."""
+    import narwhals as nw
+
+    if isinstance(frame, nw.DataFrame) and frame.shape[1] == 1:
+        return next(frame.iter_columns())
+    return frame
+
+
+def items(frame: Frame) -> list[Any]:
     """A column's cells, or a frame's rows: arrays if one array holds its numbers, else tuples."""
     import narwhals as nw
 
-    if isinstance(table, nw.Series):
-        return table.to_list()
-    dtypes = table.schema.dtypes()
+    if isinstance(frame, nw.Series):
+        return frame.to_list()
+    dtypes = frame.schema.dtypes()
     if not all(dtype.is_numeric() for dtype in dtypes):
-        return table.rows()
+        return frame.rows()
     # One array of mixed columns is float64, which would round large integers such as ids.
-    wholes = (column for column in table.iter_columns() if column.dtype.is_integer())
+    wholes = (column for column in frame.iter_columns() if column.dtype.is_integer())
     ends = (end for column in wholes for end in (column.min(), column.max()) if end is not None)
     would_round = len(set(dtypes)) > 1 and any(abs(end) > dense.EXACT_IN_DOUBLE for end in ends)
-    return table.rows() if would_round else list(table.to_numpy())
+    return frame.rows() if would_round else list(frame.to_numpy())
 
 
-def check_column_order(arguments: Mapping[str, Any], metric: str) -> None:
-    """Columns count by position, so names that show a mix-up are refused."""
-    import narwhals as nw
-
-    tables = {name: recognise(data) for name, data in arguments.items()}
-    named = {n: list(map(str, t.columns)) for n, t in tables.items() if isinstance(t, nw.DataFrame)}
-    for name, columns in named.items():
-        first_name, first = next(iter(named.items()))
-        if columns != first and sorted(columns) == sorted(first):
-            raise ValueError(
-                f"{name} has the columns of {first_name} in another order, {reprlib.repr(columns)} "
-                f"against {reprlib.repr(first)}; select them in the same order"
-            )
-        if metric == "haversine_km" and len(columns) == 2 and LONGITUDE.search(columns[0]):
-            raise ValueError(
-                f"haversine_km takes latitude and then longitude, but the columns of {name} are "
-                f"{columns}; select them in the other order"
-            )
-
-
-def cells(table: Table, name: str, first_row: int) -> Array | list[Any]:
+def cells(frame: Frame, name: str, first_row: int) -> Array | list[Any]:
     """The numbers as one array, or the cells of a column of sets or vectors."""
     import narwhals as nw
 
-    if isinstance(table, nw.Series):
-        if table.dtype == nw.Object:
-            return table.to_list()
-        if table.dtype.is_nested() and not table.null_count():
-            return table.to_numpy()
-    series = [table] if isinstance(table, nw.Series) else list(table.iter_columns())
+    frame = _lone_column(frame)
+    if isinstance(frame, nw.DataFrame):
+        return _side_by_side(list(frame.iter_columns()), len(frame), name, first_row)
+    if frame.dtype == nw.Object:
+        return frame.to_list()
+    column = _storage(frame)
+    if not column.dtype.is_nested():
+        return _side_by_side([column], len(column), name, first_row)
+    _check_filled([column], name, first_row)
+    if isinstance(dtype := column.dtype, nw.Struct):
+        fields = [column.struct.field(field.name) for field in dtype.fields]
+        return _side_by_side(fields, len(column), name, first_row)
+    return _vectors(column)
+
+
+def _storage(column: nw.Series[Any]) -> nw.Series[Any]:
+    """The plain column under one of Arrow's extension types, such as the fixed-shape tensor."""
+    import narwhals as nw
+
+    if column.dtype != nw.Unknown:
+        return column
+    native = column.to_native()
+    if column.implementation.is_polars():
+        storage = native.ext.storage() if hasattr(native.dtype, "ext_storage") else native
+        return cast("nw.Series[Any]", nw.from_native(storage, series_only=True))
+    arrow_type = getattr(native, "type", None) or getattr(native.dtype, "pyarrow_dtype", None)
+    if not hasattr(arrow_type, "storage_type"):
+        return column
+    plain: nw.Series[Any] = nw.from_native(_as_chunked(column.to_arrow().storage), series_only=True)
+    return plain.alias(str(column.name))
+
+
+def _vectors(column: nw.Series[Any]) -> Array:
+    """A 2-d array if that is quick, or else an array of arrays."""
+    import narwhals as nw
+
+    if isinstance(column.dtype, nw.Array) and not column.implementation.is_polars():
+        lists = column.to_arrow()
+        flat: Array = lists.flatten().to_numpy(zero_copy_only=False)
+        return flat.reshape(len(lists), lists.type.list_size)
+    return column.to_numpy()
+
+
+def _side_by_side(series: list[nw.Series[Any]], n_rows: int, name: str, first_row: int) -> Array:
     for column in series:
         _check_dtype(column, name)
+    _check_filled(series, name, first_row)
+    columns = [_numbers(column, name, first_row) for column in series]
+    types = {column.dtype for column in columns}
+    # Flags and bytes stay what they are, as they would in an array.
+    if len(types) != 1 or columns[0].itemsize > 1:
+        types = {np.dtype(dense.float_type(column)) for column in columns}
+    return dense.stack_columns(columns, n_rows, np.result_type(np.bool_, *types))
+
+
+def _check_filled(series: list[nw.Series[Any]], name: str, first_row: int) -> None:
     gaps = [(int(np.argmax(c.is_null().to_numpy())), c.name) for c in series if c.null_count()]
     if gaps:
         row, heading = min(gaps, key=lambda gap: gap[0])
         raise ValueError(f"row {first_row + row} of {name}, column {heading!r}, is missing or NaN")
-    columns = [_numbers(column, name, first_row) for column in series]
-    types = {c.dtype if c.dtype == np.bool_ else dense.float_type(c) for c in columns}
-    return dense.stack_columns(columns, len(table), np.result_type(np.bool_, *types))
 
 
 def _check_dtype(column: nw.Series[Any], name: str) -> None:
@@ -92,7 +170,7 @@ def _check_dtype(column: nw.Series[Any], name: str) -> None:
     if len(column) and not (dtype.is_numeric() or dtype in (nw.Boolean, nw.Object, nw.Unknown)):
         raise TypeError(
             f"column {column.name!r} of {name} is {dtype}, not numeric; select the columns "
-            "to use (text needs metric='levenshtein' or canopies.trigrams)"
+            f"to use ({dense.TEXT})"
         )
 
 

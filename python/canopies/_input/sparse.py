@@ -8,8 +8,7 @@ import reprlib
 import sys
 from collections import defaultdict
 from collections.abc import Hashable, Set
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,21 +16,13 @@ from .._util.types import Array, Indices
 from . import dense
 
 
-@dataclass
-class Csr:
-    """Entries may be unsorted, repeated or zero; the core cleans its own copy."""
+class Csr(NamedTuple):
+    """Compressed rows without SciPy, which sets do not need."""
 
-    starts: Indices
+    starts: Array
     columns: Array
     values: Array
     width: int
-
-    def __len__(self) -> int:
-        return len(self.starts) - 1
-
-
-class Sets(list[Set[Hashable]]):
-    """Rows that are sets."""
 
 
 def is_sparse(data: Any) -> bool:
@@ -39,34 +30,40 @@ def is_sparse(data: Any) -> bool:
     return scipy_sparse is not None and bool(scipy_sparse.issparse(data))
 
 
-def read(matrix: Any, name: str, first_row: int) -> Csr:
-    if matrix.ndim == 1:
-        matrix = matrix.reshape(-1, 1)
-    if matrix.ndim != 2 or (matrix.shape[0] and not matrix.shape[1]):
-        raise ValueError(f"{name} must be rows by one or more columns, got shape {matrix.shape}")
-    if matrix.format != "csr" or matrix.dtype.kind != "f":
-        _check_structure(matrix, name)
-    if matrix.dtype.kind != "f":
-        # Repeats add up in the matrix's own dtype, where True + True is True.
-        matrix = matrix.tocsr(copy=True)
-        matrix.sum_duplicates()
-    if matrix.format == "csr":
-        starts, columns, values = matrix.indptr, matrix.indices, matrix.data
-    else:
-        # `tocsr` would add repeats in another order than `toarray`, and so round differently.
-        entries = matrix.tocoo()
-        by_row = np.argsort(entries.row, kind="stable")
-        starts = _starts(np.bincount(entries.row, minlength=matrix.shape[0]))
-        columns, values = entries.col[by_row], entries.data[by_row]
-    if len(starts) != matrix.shape[0] + 1:
-        raise ValueError(f"{name} is a broken sparse matrix: its indptr has the wrong length")
+def read(matrix: Any, name: str, first_row: int) -> Any:
+    """A CSR array or matrix of real numbers. The core checks its indices, and for NaN."""
+    csr = to_csr(matrix, name)
 
     def place(entry: int) -> str:
-        return f"row {first_row + np.searchsorted(starts, entry, 'right') - 1} of {name}"
+        return f"row {first_row + np.searchsorted(csr.indptr, entry, 'right') - 1} of {name}"
 
-    dense.check_numbers(values, name, place)
-    columns = np.require(columns, np.int32 if columns.dtype == np.int32 else np.int64, ["C", "A"])
-    return Csr(np.require(starts, np.int64, ["C", "A"]), columns, values, matrix.shape[1])
+    dense.check_numbers(csr.data, name, place)
+    return csr
+
+
+def to_csr(matrix: Any, name: str) -> Any:
+    """`matrix` itself, if it is CSR of floats. Repeated entries add up as `toarray` adds them."""
+    if matrix.ndim == 1:
+        matrix = matrix.reshape(-1, 1)
+    dense.check_shape(matrix.shape, name)
+    if matrix.format == "csr" and matrix.dtype.kind == "f":
+        if len(matrix.indptr) != matrix.shape[0] + 1:
+            raise ValueError(f"{name} is a broken sparse matrix: its indptr has the wrong length")
+        return matrix
+    _check_structure(matrix, name)
+    if matrix.dtype.kind != "f":
+        # Repeats add up in the matrix's own dtype, where True + True is True.
+        csr = matrix.tocsr(copy=True)
+        csr.sum_duplicates()
+        return csr
+    from scipy.sparse import csr_array, csr_matrix, isspmatrix
+
+    # `tocsr` would add repeats in another order, and so round differently.
+    entries = matrix.tocoo()
+    by_row = np.argsort(entries.row, kind="stable")
+    starts = _starts(np.bincount(entries.row, minlength=entries.shape[0]))
+    parts = entries.data[by_row], entries.col[by_row], starts
+    return (csr_matrix if isspmatrix(matrix) else csr_array)(parts, shape=matrix.shape)
 
 
 def _check_structure(matrix: Any, name: str) -> None:
@@ -80,27 +77,21 @@ def _check_structure(matrix: Any, name: str) -> None:
         raise ValueError(f"{name} is a broken sparse matrix: {error}") from None
 
 
-def from_dense(array: Array) -> Csr:
-    rows, columns = np.nonzero(array)
-    starts = _starts(np.bincount(rows, minlength=len(array)))
-    return Csr(starts, np.ascontiguousarray(columns), array[rows, columns], array.shape[1])
-
-
 def holds_sets(data: Any) -> bool:
     if isinstance(data, np.ndarray) and data.dtype != object:
         return False
     return isinstance(next(iter(data), None), Set)
 
 
-def read_sets(data: Any, name: str) -> Sets:
-    sets = Sets(data)
+def read_sets(data: Any, name: str, first_row: int) -> list[Set[Hashable]]:
+    sets = list(data)
     if not all(issubclass(kind, Set) for kind in set(map(type, sets))):
         row = next(row for row, item in enumerate(sets) if not isinstance(item, Set))
-        raise TypeError(f"row {row} of {name} is {reprlib.repr(sets[row])}, not a set")
+        raise TypeError(f"row {first_row + row} of {name} is {reprlib.repr(sets[row])}, not a set")
     return sets
 
 
-def number_elements(collections: list[Sets]) -> list[Csr]:
+def number_elements(collections: list[list[Set[Hashable]]]) -> list[Csr]:
     """Give each distinct element a column, the same in every collection."""
     column: dict[Hashable, int] = defaultdict(itertools.count().__next__)
     elements = [itertools.chain.from_iterable(sets) for sets in collections]

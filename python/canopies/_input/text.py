@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import zlib
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,12 @@ import numpy as np
 from .. import _core
 from .._util.arguments import check_metric, check_n_jobs
 from .._util.extras import needs_extra
-from . import as_space
+from .reader import is_missing, read
+from .rows import Rows, StringRows
+from .spaces import as_space
+
+# The core holds rows with a metric, though none is used here.
+ANY_TEXT = check_metric("levenshtein")
 
 
 def trigrams(texts: Any, *, n_jobs: int | None = -1) -> Any:
@@ -18,15 +24,16 @@ def trigrams(texts: Any, *, n_jobs: int | None = -1) -> Any:
     Each word is padded with a space on each side, so one letter is enough for a feature, and the
     order of the words does not matter. Neither do letter case, accents, the width of characters,
     or the amount and kind of white space. Marks that spell a word, such as the vowel signs of
-    Indic scripts, Thai tones and the voicing of kana, are kept, and so is punctuation.
+    Indic scripts, Thai tones and the voicing of kana, are kept, and so is most punctuation.
+    Curly quotes and dashes count as plain ones, and ``Q.R.T. Ltd.`` as ``QRT Ltd``.
 
     The columns and their weights depend on all of `texts`, so the results of two calls do not
-    compare. To match two tables, make one call on both and split its rows.
+    compare, and are refused. To match two tables, make one call on both and split its rows.
 
     Parameters
     ----------
     texts
-        A sequence or a column of str.
+        A sequence or a column of str. A missing cell is an empty text.
     n_jobs : int or None
         Threads, as in scikit-learn: -1 is every core. The result does not depend on it.
 
@@ -43,9 +50,21 @@ def trigrams(texts: Any, *, n_jobs: int | None = -1) -> Any:
     >>> batches = canopies.link(both[: len(left)], both[len(left) :], 0.5, metric="cosine")
     """
     with needs_extra("scipy", "trigrams"):
-        from scipy.sparse import csr_array
-    strings = as_space(texts, check_metric("levenshtein"), check_n_jobs(n_jobs), "texts")
-    values, columns, starts, width = _core.trigrams(strings)
+        from .trigram_array import TrigramArray
+    strings = as_space(read_texts(texts), ANY_TEXT, check_n_jobs(n_jobs))
+    values, columns, starts, vocabulary = _core.trigrams(strings)
     narrow = starts.astype(np.int32) if len(columns) < 2**31 else starts
     # Rows need a column to count as data, even if every text is blank.
-    return csr_array((values, columns, narrow), shape=(len(strings), max(width, 1)))
+    width = max(len(vocabulary) // 2, 1)
+    rows = TrigramArray((values, columns, narrow), shape=(len(strings), width))
+    rows.vocabulary_checksum = zlib.crc32(vocabulary.data, len(strings))
+    return rows
+
+
+def read_texts(texts: Any, name: str = "texts") -> Rows:
+    """Strings, where a missing cell is an empty one."""
+    rows = read(texts, ANY_TEXT, name)
+    if set(map(type, rows.data)) <= {str}:
+        return rows
+    filled = [cell if isinstance(cell, str) or not is_missing(cell) else "" for cell in rows.data]
+    return StringRows(filled, rows.origin)

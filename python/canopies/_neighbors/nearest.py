@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from numbers import Number
 from typing import Any
 
 from .._input import as_spaces
+from .._input.reader import is_flat_numbers
 from .._util.arguments import check_metric, check_n_jobs
 from .._util.types import Distances, Indices, MetricLike
 
@@ -29,7 +29,7 @@ def nearest(
     distances : ndarray of float64
     """
     checked = check_metric(metric)
-    if _is_flat_numbers(centers) and not (checked.function and _is_flat_numbers(data)):
+    if is_flat_numbers(centers) and not (checked.function and is_flat_numbers(data)):
         raise ValueError(
             "centers is a 1-d array of numbers, which is probably row numbers; pass the rows "
             "themselves, as data[centers], or one column as centers.reshape(-1, 1)"
@@ -38,8 +38,3 @@ def nearest(
     if len(rows) and not len(targets):
         raise ValueError("centers is empty")
     return targets.nearest(rows, 1)
-
-
-def _is_flat_numbers(rows: Any) -> bool:
-    flat = isinstance(rows, list | tuple | range) or len(getattr(rows, "shape", ())) == 1
-    return flat and isinstance(next(iter(rows), None), Number)

@@ -14,7 +14,7 @@ import numpy as np
 
 from .._input import as_space
 from .._result import Canopies
-from .._util.arguments import check_integer, check_metric, check_n_jobs
+from .._util.arguments import Metric, built_in_metrics, check_integer, check_n_jobs
 from .._util.types import Array
 from .axes import axes_or_new
 from .projection import project
@@ -25,7 +25,6 @@ if TYPE_CHECKING:
 PALE = "#d4d4d4"
 # More pentagons or circles than this would only hide the rows.
 MOST_MARKED = 1000
-NORMS = {"euclidean": 2, "manhattan": 1, "chebyshev": math.inf}
 
 
 def plot(result: Canopies, data: Any, *, upto: int | None = None, ax: Axes | None = None) -> Axes:
@@ -52,15 +51,16 @@ def plot(result: Canopies, data: Any, *, upto: int | None = None, ax: Axes | Non
     if not isinstance(result, Canopies):
         raise TypeError(f"result must come from canopies.cluster, got {reprlib.repr(result)}")
     shown = len(result) if upto is None else min(check_integer(upto, "upto"), len(result))
-    rows, is_flat = project(data, result.metric)
+    metric = built_in_metrics().get(result.metric) or Metric(result.metric)
+    rows, is_flat = project(data, metric)
     if len(rows) != result.n_rows:
         raise ValueError(f"data has {len(rows)} rows, but the result has {result.n_rows}")
     ax = axes_or_new(ax, "plot")
     from matplotlib import colormaps
 
     points = np.pad(rows, [(0, 0), (0, 2 - rows.shape[1])])
-    is_true = is_flat and _is_to_scale(result, rows)
-    if is_true and result.metric == "haversine_km":
+    is_to_scale = is_flat and _is_to_scale(result, rows, metric)
+    if is_to_scale and metric.takes_latitude_longitude:
         points = points[:, ::-1]
         ax.set(xlabel="longitude", ylabel="latitude")
     if not is_flat:
@@ -73,9 +73,9 @@ def plot(result: Canopies, data: Any, *, upto: int | None = None, ax: Axes | Non
     centers, colors = points[result.center_indices[marked]], palette[marked % len(palette)]
 
     _draw_rows(ax, points, result.core_labels, shown, palette)
-    if is_true and shown <= MOST_MARKED:
-        _draw_circles(ax, result, centers, colors)
-    if is_true and result.metric in NORMS and result.t1 < np.ptp(points, axis=0).max():
+    if is_to_scale and shown <= MOST_MARKED:
+        _draw_circles(ax, result, metric, centers, colors)
+    if is_to_scale and metric.norm and result.t1 < np.ptp(points, axis=0).max():
         # Room for every circle, so that each value of `upto` has the same frame.
         everyone = points[result.center_indices]
         ax.update_datalim([everyone.min(axis=0) - result.t1, everyone.max(axis=0) + result.t1])
@@ -89,14 +89,14 @@ def plot(result: Canopies, data: Any, *, upto: int | None = None, ax: Axes | Non
     return ax
 
 
-def _is_to_scale(result: Canopies, rows: Array) -> bool:
+def _is_to_scale(result: Canopies, rows: Array, metric: Metric) -> bool:
     """Whether these are the coordinates that the run measured, in a metric that has circles."""
-    on_globe = result.metric == "haversine_km" and rows.shape[1] == 2
-    if not len(result) or not (
-        result.metric in NORMS or (on_globe and abs(rows[:, 0]).max() <= 90)
-    ):
+    if not len(result):
         return False
-    space = as_space(rows, check_metric(result.metric), check_n_jobs(-1))
+    on_globe = metric.takes_latitude_longitude and rows.shape[1] == 2
+    if not (metric.norm or (on_globe and abs(rows[:, 0]).max() <= 90)):
+        return False
+    space = as_space(rows, metric, check_n_jobs(-1))
     everyone, first = np.arange(len(rows)), result[0]
     distances = space.paired(np.full(len(rows), first.center), everyone)
     to_cores = space.paired(result.center_indices[result.core_labels], everyone)
@@ -122,27 +122,29 @@ def _draw_rows(ax: Axes, points: Array, labels: Array, shown: int, palette: Arra
                 ax.scatter(chosen[:, 0], chosen[:, 1], color=color, **style)
 
 
-def _draw_circles(ax: Axes, result: Canopies, centers: Array, colors: Array) -> None:
+def _draw_circles(
+    ax: Axes, result: Canopies, metric: Metric, centers: Array, colors: Array
+) -> None:
     from matplotlib.collections import LineCollection
 
     width = min(1.2, 5 / math.sqrt(len(result)) + 0.1)
     circles = [("t1", result.t1, "dashed"), ("t2", result.t2, "solid")]
     # With two metrics, t2 is on another scale.
     for label, radius, line in circles[: 1 if result.tight_metric else 2]:
-        if radius < check_metric(result.metric).largest:
-            outlines = list(_outlines(centers, radius, result.metric))
+        if radius < metric.largest:
+            outlines = list(_outlines(centers, radius, metric))
             style: dict[str, Any] = {"linestyles": line, "linewidths": width, "label": label}
             ax.add_collection(LineCollection(outlines, colors=colors, **style), autolim=False)
 
 
-def _outlines(centers: Array, radius: float, metric: str) -> Array:
+def _outlines(centers: Array, radius: float, metric: Metric) -> Array:
     """For each center, the points at `radius` from it."""
     angles = np.linspace(0, 2 * math.pi, 97)
-    if metric in NORMS:
+    if metric.norm:
         ring = np.column_stack([np.cos(angles), np.sin(angles)])
-        ring /= np.linalg.norm(ring, NORMS[metric], axis=1, keepdims=True)
+        ring /= np.linalg.norm(ring, metric.norm, axis=1, keepdims=True)
         return np.asarray(centers[:, None] + radius * ring)
-    arc, latitude = math.pi * radius / check_metric(metric).largest, np.radians(centers[:, 1:])
+    arc, latitude = math.pi * radius / metric.largest, np.radians(centers[:, 1:])
     up = np.sin(latitude) * math.cos(arc) + np.cos(latitude) * math.sin(arc) * np.cos(angles)
     out = np.cos(latitude) * math.cos(arc) - np.sin(latitude) * math.sin(arc) * np.cos(angles)
     east = np.degrees(np.arctan2(math.sin(arc) * np.sin(angles), out))

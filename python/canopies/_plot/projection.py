@@ -2,51 +2,44 @@
 
 from __future__ import annotations
 
-from collections.abc import Set
 from typing import Any
 
 import numpy as np
 
 from .. import _core
-from .._bits import Bits
-from .._input import as_space, check_container, dense, frames, sparse
-from .._util.arguments import check_metric, check_n_jobs
+from .._input import as_space, read
+from .._util.arguments import Metric, check_metric, check_n_jobs
 from .._util.sampling import sample_rows
 from .._util.types import Array
 
 SAMPLE_ROWS = 2000
 # The distances to landmarks that one picture may measure.
 DISTANCES = 8_000_000
-STAND_INS = {"bits": "jaccard", "sets": "jaccard", "sparse": "euclidean", "strings": "levenshtein"}
+# The metric for each kind of rows, where that of the run does not serve.
+STAND_INS = {
+    "dense": "euclidean",
+    "bits": "jaccard",
+    "sets": "jaccard",
+    "sparse": "euclidean",
+    "strings": "levenshtein",
+}
 
 
-def project(data: Any, metric: str) -> tuple[Array, bool]:
-    """Points of one or two columns, and whether they are the rows themselves."""
-    check_container(data, "data")
-    threads = check_n_jobs(-1)
-    if sparse.is_sparse(data) and data.shape[-1] <= 2:
-        data = data.toarray()
-    table = frames.recognise(data)
-    if (kind := _kind(data if table is None else frames.items(table.head(1)))) in STAND_INS:
-        fits = metric != "callable" and kind in check_metric(metric).kinds
-        space = as_space(data, check_metric(metric if fits else STAND_INS[kind]), threads)
+def project(data: Any, metric: Metric) -> tuple[Array, bool]:
+    """Points of one or two columns, and whether they are the rows themselves.
+
+    `data` need not be what `metric` measured, so it is read without one.
+    """
+    rows = read(data, None)
+    measure = check_metric(STAND_INS[rows.kind])
+    if rows.kind in metric.kinds and rows.kind != "dense":
+        measure = metric
+    space = as_space(rows, measure, check_n_jobs(-1))
+    if rows.kind in ("dense", "sparse") and (rows.width or 0) <= 2:
+        return rows.to_array().astype(np.float64), True
+    if rows.kind != "dense":
         return _by_landmarks(space), False
-    rows = dense.read(data if table is None else frames.cells(table, "data", 0), "data")
-    as_space(rows, check_metric("euclidean"), threads)  # Refuses NaN, with its row.
-    if rows.shape[1] <= 2:
-        return rows.astype(np.float64), True
-    return _by_principal_axes(rows, by_angle=metric == "cosine"), False
-
-
-def _kind(data: Any) -> str:
-    if isinstance(data, Bits):
-        return "bits"
-    if sparse.is_sparse(data):
-        return "sparse"
-    first = next(iter(data), None)
-    if isinstance(first, tuple | np.ndarray) and len(first) == 1:
-        first = first[0]
-    return "strings" if isinstance(first, str) else "sets" if isinstance(first, Set) else "dense"
+    return _by_principal_axes(rows.to_array(), by_angle=metric.direction_only), False
 
 
 def _by_principal_axes(rows: Array, by_angle: bool) -> Array:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .._input import as_items, check_container
+from .._input.reader import cells_of, is_missing
 from .._util.types import Indices
 
 MOST_LISTED = 1_000_000
@@ -30,18 +30,16 @@ def true_pairs(labels: Any, n_rows: int) -> tuple[Indices, Indices, bool]:
 
 
 def _codes(labels: Any) -> Indices:
-    check_container(labels, "labels")
     if len(getattr(labels, "shape", ())) > 1:
         raise ValueError(f"labels must be one column, got shape {labels.shape}")
-    items = labels.tolist() if isinstance(labels, np.ndarray) else as_items(labels)
+    items = cells_of(labels.tolist() if isinstance(labels, np.ndarray) else labels, "labels")
     numbers: dict[Hashable, int] = {}
     try:
         codes = np.array([numbers.setdefault(item, len(numbers)) for item in items], np.int64)
     except TypeError as error:
         raise TypeError(f"labels must be numbers or strings: {error}") from None
     for label, number in numbers.items():
-        # NaN differs from itself, and pandas' NA compares as neither true nor false.
-        if label is None or str(label == label) != "True":
+        if is_missing(label):
             raise ValueError(
                 f"row {np.argmax(codes == number)} of labels is missing ({reprlib.repr(label)}); "
                 "give a row that matches no other a label of its own"

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import itertools
 import reprlib
+from collections.abc import Hashable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import dask.array as da
@@ -13,11 +15,13 @@ import numpy as np
 from dask.array.dispatch import concatenate_lookup
 from dask.delayed import Delayed, delayed
 
-from .. import _core
-from .._input import as_space
+from .._input import Rows, read, stack
+from .._input.dense import check_shape
+from .._input.reader import check_row_count
 from .._util.arguments import Metric
+from .._util.sampling import sample_rows
 from .._util.types import Indices
-from ._rows import Rows, Summary, read, stack, summarise
+from ._rows import ChunkInfo, describe, read_chunk
 from ._scheduler import Handle, Scheduler
 
 Fault = TypeError | ValueError
@@ -30,18 +34,17 @@ class Chunks:
     scheduler: Scheduler
     rows: list[Handle[Rows]]
     starts: list[int]
-    summaries: list[Summary]
+    infos: list[ChunkInfo]
 
     @property
     def n_rows(self) -> int:
         return self.starts[-1]
 
-    def sample(self, size: int, seed: int) -> Rows:
+    def sample(self, size: int, seed: int, metric: Metric) -> Rows:
         """Up to `size` rows at random, in their order. The chunking does not change which."""
         if not self.rows:
-            return np.zeros((0, 0))
-        chosen = np.random.default_rng(seed).choice(self.n_rows, min(size, self.n_rows), False)
-        chosen.sort()
+            return read([], metric)
+        chosen = np.sort(sample_rows(self.n_rows, size, seed))
         pieces = np.split(chosen, np.searchsorted(chosen, self.starts[1:-1]))
         wanted = [piece - start for piece, start in zip(pieces, self.starts, strict=False)]
         return stack(self.scheduler.gather(self.scheduler.map(take_rows, self.rows, wanted)))
@@ -50,23 +53,27 @@ class Chunks:
 def load(data: Any, metric: Metric, scheduler: Scheduler) -> Chunks:
     """Compute and check every chunk of `data`, and raise the error of the first bad one."""
     loaded = scheduler.start(_row_chunks(data))
-    lengths = scheduler.gather(scheduler.map(count_rows, loaded))
-    _check_row_count(sum(lengths))
+    shapes = scheduler.gather(scheduler.map(length_and_columns, loaded))
+    lengths = [length for length, _ in shapes]
+    check_row_count(sum(lengths), "data")
     loaded = list(itertools.compress(loaded, lengths))
     starts = [0, *itertools.accumulate(filter(None, lengths))]
-    rows = scheduler.map(read_rows, loaded, [metric] * len(loaded), starts[:-1])
+    reader = partial(read_rows, metric=metric, columns=shapes[0][1])
+    rows: list[Handle[Any]] = scheduler.map(reader, loaded, starts[:-1])
     del loaded  # A data frame's own copy can go as soon as it has been read.
-    summaries: list[Summary] = []
-    for start, summary in zip(starts, scheduler.gather(scheduler.map(sum_up, rows)), strict=False):
-        if isinstance(summary, Fault):
-            raise summary
-        if summaries and summary.form != summaries[0].form:
+    infos: list[ChunkInfo] = []
+    for start, info in zip(
+        starts, scheduler.gather(scheduler.map(describe_or_fault, rows)), strict=False
+    ):
+        if isinstance(info, Fault):
+            raise info
+        if infos and info.form != infos[0].form:
             raise ValueError(
-                f"the chunks of data differ: row 0 has {summaries[0].form}, "
-                f"but row {start} has {summary.form}"
+                f"the chunks of data differ: row 0 has {infos[0].form}, "
+                f"but row {start} has {info.form}"
             )
-        summaries.append(summary)
-    return Chunks(scheduler, rows, starts, summaries)
+        infos.append(info)
+    return Chunks(scheduler, rows, starts, infos)
 
 
 def _row_chunks(data: Any) -> list[Delayed]:
@@ -77,16 +84,11 @@ def _row_chunks(data: Any) -> list[Delayed]:
             f"data must be a Dask array or data frame, got {type(data).__name__} "
             f"{reprlib.repr(data)}; canopies.cluster takes data that is on this machine"
         )
-    if data.ndim not in (1, 2):
-        raise ValueError(f"data must be rows by one or more columns, got shape {data.shape}")
-    _check_row_count(int(np.nansum(data.chunks[0])))
+    if data.ndim != 1:
+        check_shape(data.shape, "data")
+    check_row_count(int(np.nansum(data.chunks[0])), "data")
     grid = data.to_delayed().reshape(data.numblocks[0], -1)  # type: ignore[no-untyped-call]
     return [row[0] if len(row) == 1 else delayed(join_columns)(*row) for row in grid]
-
-
-def _check_row_count(rows: int) -> None:
-    if rows > _core.MAX_ROWS:
-        raise ValueError(f"data has {rows:,} rows; the limit is {_core.MAX_ROWS:,}")
 
 
 def join_columns(*pieces: Any) -> Any:
@@ -95,23 +97,25 @@ def join_columns(*pieces: Any) -> Any:
     return concatenate(pieces, axis=1)
 
 
-def count_rows(chunk: Any) -> int:
-    return int(chunk.shape[0])
+def length_and_columns(chunk: Any) -> tuple[int, list[Hashable]]:
+    return int(chunk.shape[0]), list(getattr(chunk, "columns", []))
 
 
-def read_rows(chunk: Any, metric: Metric, first_row: int) -> Rows | Fault:
+def read_rows(chunk: Any, first_row: int, metric: Metric, columns: list[Hashable]) -> Rows | Fault:
     """Returns a fault rather than raising it, or Dask would report whichever came first in time."""
+    # Files may order their columns differently. As in `compute`, the first one's order holds.
+    own = length_and_columns(chunk)[1]
+    if own != columns and len(own) == len(set(columns)) and set(own) == set(columns):
+        chunk = chunk[columns]
     try:
-        rows = read(chunk, metric, first_row)
-        as_space(rows, metric, 1, first_row=first_row)
+        return read_chunk(chunk, metric, first_row)
     except (TypeError, ValueError) as fault:
         return fault
-    return rows
 
 
-def sum_up(rows: Rows | Fault) -> Summary | Fault:
-    return rows if isinstance(rows, Fault) else summarise(rows)
+def describe_or_fault(rows: Rows | Fault) -> ChunkInfo | Fault:
+    return rows if isinstance(rows, Fault) else describe(rows)
 
 
 def take_rows(rows: Rows, wanted: Indices) -> Rows:
-    return rows[wanted]
+    return rows.take(wanted)

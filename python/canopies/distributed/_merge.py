@@ -36,7 +36,7 @@ def merge(chunks: Chunks, job: Job, n_jobs: int | None) -> Partitions:
     scheduler, held = chunks.scheduler, defaultdict(list)
     for chunk, home in enumerate(scheduler.locate(chunks.rows)):
         held[home].append(chunk)
-    threads, nbytes = scheduler.threads(), sum(summary.nbytes for summary in chunks.summaries)
+    threads, nbytes = scheduler.threads(), sum(info.nbytes for info in chunks.infos)
     # Each thread may be merging, with the rows held twice. And a worker with far more than its
     # share keeps several partitions, so that Dask can give some to idle workers.
     fair_share = nbytes / max(len(threads), 1)
@@ -49,7 +49,7 @@ def merge(chunks: Chunks, job: Job, n_jobs: int | None) -> Partitions:
         for group in groups:
             owners[group] = len(layouts)
             spans = [(chunks.starts[chunk], chunks.starts[chunk + 1]) for chunk in group]
-            layouts.append(Layout(spans, [chunks.summaries[c] for c in group], task_threads))
+            layouts.append(Layout(spans, [chunks.infos[c] for c in group], task_threads))
             pieces.append([chunks.rows[chunk] for chunk in group])
             homes.append(home)
     handles = scheduler.map(make_partition, pieces, layouts, [job] * len(homes), homes=homes)
@@ -58,9 +58,9 @@ def merge(chunks: Chunks, job: Job, n_jobs: int | None) -> Partitions:
 
 def _groups(chunks: Chunks, chosen: list[int], most_bytes: float) -> list[list[int]]:
     """Groups of about equal size. Memory maps stay apart, since merging would copy them."""
-    if any(chunks.summaries[chunk].is_mapped for chunk in chosen):
+    if any(chunks.infos[chunk].is_mapped for chunk in chosen):
         return [[chunk] for chunk in chosen]
-    sizes = np.array([chunks.summaries[chunk].nbytes + 1 for chunk in chosen])
+    sizes = np.array([chunks.infos[chunk].nbytes + 1 for chunk in chosen])
     count = math.ceil(sizes.sum() / max(most_bytes, 1))
     labels = (np.cumsum(sizes) - sizes / 2) * count // sizes.sum()
     return [

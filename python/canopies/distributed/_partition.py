@@ -12,10 +12,10 @@ from dask.sizeof import sizeof
 from numpy.typing import NDArray
 
 from .. import _core
-from .._input import as_space
+from .._input import Rows, as_space, stack
 from .._util.arguments import Metric, Options
 from .._util.types import Array, Indices
-from ._rows import Rows, Summary, stack, summarise
+from ._rows import ChunkInfo, describe
 
 # The canopies of one round that have members in one partition, numbered within the round; how many
 # members each has; and the members, as ``2 * row + is_core``.
@@ -38,7 +38,7 @@ class Layout:
     """The chunks that make up a partition, and the threads that it may use."""
 
     spans: list[tuple[int, int]]
-    summaries: list[Summary]
+    infos: list[ChunkInfo]
     threads: int
 
 
@@ -89,8 +89,8 @@ class Partition:
 
 
 def make_partition(chunks: Sequence[Rows], layout: Layout, job: Job) -> Partition:
-    for rows, (start, end), summary in zip(chunks, layout.spans, layout.summaries, strict=True):
-        if isinstance(rows, Exception) or summarise(rows).checksum != summary.checksum:
+    for rows, (start, end), info in zip(chunks, layout.spans, layout.infos, strict=True):
+        if isinstance(rows, Exception) or describe(rows).checksum != info.checksum:
             raise RuntimeError(
                 f"rows {start} to {end - 1} of data came out differently when Dask computed them "
                 "again, as they can after a shuffle or a merge; save the data and read it back"
@@ -101,7 +101,7 @@ def make_partition(chunks: Sequence[Rows], layout: Layout, job: Job) -> Partitio
 def offer_candidates(partition: Partition, state: State | None, limit: int) -> Offer:
     rows, indices, ranks, left = partition.share.offer(_taken(partition, state), limit)
     n_found = 0 if state is None else len(keep_members(state)[-1])
-    return Offer(indices, ranks, partition.rows[rows], left, n_found)
+    return Offer(indices, ranks, partition.rows.take(rows), left, n_found)
 
 
 def apply_centers(partition: Partition, state: State | None, winners: Winners) -> State:
@@ -120,4 +120,4 @@ def aligned(array: Array) -> Array:
 
 
 def _taken(partition: Partition, state: State | None) -> bytes:
-    return bytes((partition.rows.shape[0] + 7) // 8) if state is None else state[0]
+    return bytes((len(partition.rows) + 7) // 8) if state is None else state[0]

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 from typing import Any
 
 import dask.dataframe as dd
@@ -19,7 +18,7 @@ from ._partition import Found, Job, aligned
 from ._rounds import Round
 from ._scheduler import Scheduler
 
-LINES_PER_TABLE = 2**23  # About 140 MB.
+LINES_PER_FRAME = 2**23  # About 140 MB.
 
 
 class DistributedCanopies:
@@ -47,30 +46,32 @@ class DistributedCanopies:
         self.metric = job.metric.name
         self._options = job.options
 
-    @cached_property
+    @property
     def memberships(self) -> dd.DataFrame:
         """A lazy Dask data frame with a line for each membership: `row`, `canopy` and `core`.
 
         `core` says whether the row is in that canopy's core. The lines are in no set order.
         """
-        tables = [delayed(membership_table)(pieces) for pieces in self._cut_into_tables()]
+        frames = [
+            self._scheduler.defer(membership_frame, pieces) for pieces in self._cut_into_frames()
+        ]
         frame: dd.DataFrame = dd.from_delayed(
-            tables or [delayed(membership_table)([])], membership_table([])
+            frames or [delayed(membership_frame)([])], membership_frame([])
         )
         return frame
 
-    def _cut_into_tables(self) -> Iterator[list[tuple[Any, int, int, int]]]:
-        """The arguments of `membership_table`. Each table draws on a single partition."""
+    def _cut_into_frames(self) -> Iterator[list[tuple[Any, int, int, int]]]:
+        """The arguments of `membership_frame`. Each frame draws on a single partition."""
         firsts = [0, *itertools.accumulate(len(each.centers) for each in self._rounds)]
         for partition in range(len(self._rounds[0].found) if self._rounds else 0):
             ends = [0, *itertools.accumulate(each.n_found[partition] for each in self._rounds)]
-            for line in range(0, ends[-1], LINES_PER_TABLE):
+            for line in range(0, ends[-1], LINES_PER_FRAME):
                 yield [
-                    (each.found[partition], first, line - start, line + LINES_PER_TABLE - start)
+                    (each.found[partition], first, line - start, line + LINES_PER_FRAME - start)
                     for each, first, start, end in zip(
                         self._rounds, firsts, ends, ends[1:], strict=False
                     )
-                    if max(start, line) < min(end, line + LINES_PER_TABLE)
+                    if max(start, line) < min(end, line + LINES_PER_FRAME)
                 ]
 
     def compute(self) -> Canopies:
@@ -93,7 +94,7 @@ class DistributedCanopies:
         )
 
 
-def membership_table(pieces: Sequence[tuple[Found, int, int, int]]) -> pd.DataFrame:
+def membership_frame(pieces: Sequence[tuple[Found, int, int, int]]) -> pd.DataFrame:
     """A piece is what a round found, the round's first canopy, and the range of lines to take."""
     canopies: list[Array] = [np.empty(0, np.int64)]
     members = canopies.copy()

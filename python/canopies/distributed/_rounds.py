@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import _core
-from .._input import as_space
+from .._input import Rows, as_space, stack
 from .._util.types import Array, Indices
 from ._merge import Partitions
 from ._partition import (
@@ -21,7 +21,6 @@ from ._partition import (
     keep_members,
     offer_candidates,
 )
-from ._rows import Rows, stack
 from ._scheduler import Handle
 
 # A round costs tens of milliseconds however little it does, so blocks grow fast. No choice here
@@ -53,9 +52,9 @@ def rounds(partitions: Partitions, job: Job, driver_threads: int) -> Iterator[Ro
     size, n_centers = min(FIRST_BLOCK, largest), 0
     states: list[Handle[State]] | list[None] = [None] * len(handles)
 
-    def collect_offers(shares: Array) -> list[Offer]:
+    def collect_offers(weights: Array) -> list[Offer]:
         nonlocal homes
-        limits = _limits(shares, size)
+        limits = _limits(weights, size)
         offered = scheduler.map(offer_candidates, handles, states, limits, homes=homes)
         offers = scheduler.gather(offered)
         homes = scheduler.locate(offered)  # Dask may have moved a partition, or replaced a worker.
@@ -70,7 +69,7 @@ def rounds(partitions: Partitions, job: Job, driver_threads: int) -> Iterator[Ro
         n_centers += len(won)
         beyond = int(left.sum()) - len(indices)
         to_come = min(beyond * len(won) // len(indices), FARTHEST_GUESS * n_centers, LARGEST_GUESS)
-        winners = Winners(indices[won], block[won], to_come)
+        winners = Winners(indices[won], block.take(won), to_come)
         sent = [scheduler.broadcast(winners)] * len(handles)
         states = scheduler.map(apply_centers, handles, states, sent, homes=homes)
         found = scheduler.map(keep_members, states)
@@ -97,9 +96,9 @@ def _rows_held(partitions: Partitions, start: int, end: int) -> Array:
     return np.bincount(partitions.owners, np.diff(partitions.starts.clip(start, end)))
 
 
-def _limits(shares: Array, size: int) -> list[int]:
-    """How many candidates each partition offers, if they have these `shares` of the next block."""
-    expected = size * shares / max(shares.sum(), 1)
+def _limits(weights: Array, size: int) -> list[int]:
+    """How many candidates each partition offers, if the next block is split by these `weights`."""
+    expected = size * weights / max(weights.sum(), 1)
     # The partition that runs out first ends the block, so each gets a margin.
     return [int(limit) for limit in expected + 3 * np.sqrt(expected) + 1]
 
@@ -110,4 +109,4 @@ def _earliest(offers: list[Offer]) -> tuple[Indices, Rows]:
     ends = [offer.ranks[-1] for offer in offers if offer.candidates_left > len(offer.ranks)]
     drawn = np.argsort(ranks)[: np.count_nonzero(ranks <= min(ends, default=ranks.max()))]
     indices = np.concatenate([offer.indices for offer in offers])
-    return indices[drawn], stack([offer.rows for offer in offers])[drawn]
+    return indices[drawn], stack([offer.rows for offer in offers]).take(drawn)

@@ -1,21 +1,21 @@
-"""Rows in a form that can be indexed, stacked and sent: a NumPy array or a CSR matrix."""
+"""A chunk as `Rows` that stay on a worker, and what the driver is told of them."""
 
 from __future__ import annotations
 
 import zlib
-from collections.abc import Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
+from dask.sizeof import sizeof
 
-from .._input import as_strings, dense, frames, sparse
+from .._input import Rows, as_space, read
+from .._input.dense import as_floats
+from .._input.rows import DenseRows, SetRows, SparseRows, StringRows, vocabulary_of
 from .._util.arguments import Metric
 
-Rows: TypeAlias = Any
 
-
-class Summary(NamedTuple):
-    """What the driver knows of a chunk's rows."""
+class ChunkInfo(NamedTuple):
+    """What the driver knows of a chunk's rows. All the chunks must have one `form`."""
 
     form: str
     nbytes: int
@@ -23,51 +23,46 @@ class Summary(NamedTuple):
     is_mapped: bool
 
 
-def read(chunk: Any, metric: Metric, first_row: int) -> Rows:
-    """The rows of one chunk. `as_space` has the last word on them."""
-    if "strings" in metric.kinds:
-        strings = as_strings(chunk, "data")
-        return np.fromiter(strings, object, len(strings))
-    if sparse.is_sparse(chunk):
-        if chunk.format == "csr" and chunk.ndim == 2:
-            return chunk
-        from scipy.sparse import csr_array
-
-        csr = sparse.read(chunk, "data", first_row)
-        return csr_array((csr.values, csr.columns, csr.starts), (len(csr), csr.width))
-    if (table := frames.recognise(chunk)) is not None:
-        chunk = frames.cells(table, "data", first_row)
-    if sparse.holds_sets(chunk):
+def read_chunk(chunk: Any, metric: Metric, first_row: int) -> Rows:
+    rows = read(chunk, metric, first_row=first_row)
+    if isinstance(rows, SetRows):
         raise TypeError("data holds sets; give them as sparse chunks, a column for each element")
-    array = dense.read(chunk, "data", first_row)
-    return np.ascontiguousarray(array) if array.dtype == np.bool_ else dense.as_floats(array)
+    if isinstance(rows, DenseRows):
+        # Converted once here, rather than beside the original in every partition.
+        is_flags = rows.data.dtype == np.bool_
+        rows = DenseRows((np.ascontiguousarray if is_flags else as_floats)(rows.data), rows.origin)
+    as_space(rows, metric, 1)  # Checks the values.
+    return rows
 
 
-def stack(pieces: Sequence[Rows]) -> Rows:
-    if len(pieces) == 1:
-        return pieces[0]
-    if not sparse.is_sparse(pieces[0]):
-        return np.concatenate(pieces)
-    from scipy.sparse import vstack
-
-    return vstack(pieces, format="csr")
-
-
-def summarise(rows: Rows) -> Summary:
-    if sparse.is_sparse(rows):
-        form = f"{rows.shape[1]} sparse columns"
-        parts = [np.ascontiguousarray(part) for part in (rows.indptr, rows.indices, rows.data)]
-    elif rows.dtype == object:
+def describe(rows: Rows) -> ChunkInfo:
+    data = rows.data
+    if isinstance(rows, SparseRows):
+        form = f"{rows.width} sparse columns"
+        parts = [np.ascontiguousarray(part) for part in (data.indptr, data.indices, data.data)]
+    elif isinstance(rows, StringRows):
         form = "strings"
-        parts = [np.frombuffer("\0".join(rows).encode(errors="surrogatepass"), np.uint8)]
+        parts = [np.frombuffer("\0".join(data).encode(errors="surrogatepass"), np.uint8)]
     else:
-        form = f"{rows.shape[1]} {'boolean' if rows.dtype == np.bool_ else 'dense'} columns"
-        parts = [rows]
-    checksum = rows.shape[0]
+        form = f"{rows.width} {'boolean' if data.dtype == np.bool_ else 'dense'} columns"
+        parts = [data]
+    if rows.origin.columns is not None:
+        form += f" {rows.origin.columns}"
+    if (vocabulary := vocabulary_of(rows)) is not None:
+        form += f" from the call of trigrams whose checksum is {vocabulary}"
+    checksum = len(rows)
     for part in parts:
         checksum = zlib.crc32(part.data, checksum)
-    return Summary(form, sum(part.nbytes for part in parts), checksum, _is_mapped(rows))
+    return ChunkInfo(form, sum(part.nbytes for part in parts), checksum, _is_mapped(data))
 
 
-def _is_mapped(rows: object) -> bool:
-    return isinstance(rows, np.memmap) or (isinstance(rows, np.ndarray) and _is_mapped(rows.base))
+def _is_mapped(data: object) -> bool:
+    return isinstance(data, np.memmap) or (isinstance(data, np.ndarray) and _is_mapped(data.base))
+
+
+def _size_of_rows(rows: Rows) -> int:
+    """Dask spills and moves results by their size."""
+    return int(sizeof(rows.data))
+
+
+sizeof.register(Rows, _size_of_rows)  # type: ignore[no-untyped-call]

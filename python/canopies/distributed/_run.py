@@ -74,7 +74,7 @@ def cluster(
     scheduler = choose_scheduler(client)
     chunks = load(data, checked, scheduler)
     if t1 is None or t2 is None:
-        space = as_space(chunks.sample(SAMPLE_SIZE, 0), checked, driver_threads)
+        space = as_space(chunks.sample(SAMPLE_SIZE, 0, checked), checked, driver_threads)
         t1, t2 = complete(space, checked, options, t1, t2)
     job = Job(checked, options.at(t1, t2), chunks.n_rows)
     partitions, done = merge(chunks, job, n_jobs), []
@@ -110,7 +110,9 @@ def sample(
     ndarray or SciPy CSR matrix
     """
     size, seed = check_integer(size, "size", 1), check_seed(seed)
-    return load(data, _check_metric(metric), choose_scheduler(client)).sample(size, seed)
+    checked = _check_metric(metric)
+    rows = load(data, checked, choose_scheduler(client)).sample(size, seed, checked)
+    return rows.data if rows.kind == "sparse" else rows.to_array()
 
 
 def _check_metric(metric: object) -> Metric:

@@ -10,13 +10,14 @@ import math
 import reprlib
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Generic, Protocol, TypeVar, cast
 
 import dask
-from dask.base import compute
+from dask.base import compute, get_scheduler
 from dask.delayed import Delayed, delayed
-from distributed import Client, get_client
+from distributed import Client, get_client, secede
 from distributed.system import MEMORY_LIMIT
 
 from .._util.arguments import check_n_jobs
@@ -55,6 +56,9 @@ class Scheduler(Protocol):
     def locate(self, handles: Sequence[Handle[Any]]) -> Homes:
         """A worker that holds each result."""
 
+    def defer(self, function: Callable[[Any], Any], argument: Any) -> Delayed:
+        """A lazy call, with handles in its `argument`, that any scheduler can compute."""
+
 
 def choose_scheduler(client: object) -> Scheduler:
     if client is None:
@@ -92,6 +96,9 @@ class _Local:
 
     def locate(self, handles: Sequence[Any]) -> Homes:
         return [None] * len(handles)
+
+    def defer(self, function: Callable[[Any], Any], argument: Any) -> Delayed:
+        return cast(Delayed, delayed(function)(argument))
 
 
 class _Cluster:
@@ -135,6 +142,34 @@ class _Cluster:
     def locate(self, handles: Sequence[Any]) -> Homes:
         holders = self._client.who_has(list(handles))
         return [min(holders.get(future.key, ()), default=None) for future in handles]
+
+    def defer(self, function: Callable[[Any], Any], argument: Any) -> Delayed:
+        if get_scheduler() == self._client.get:  # type: ignore[no-untyped-call]
+            return cast(Delayed, delayed(function)(argument))
+        return cast(Delayed, delayed(_RemoteCall(self._client, function, argument), pure=False)())
+
+
+class _RemoteCall:
+    """Runs a task on a client's cluster, from any scheduler. No other could resolve its futures."""
+
+    def __init__(self, client: Any, function: Callable[[Any], Any], argument: Any) -> None:
+        self._client, self._address = client, client.scheduler.address
+        self._function, self._argument = function, argument
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_client": None}
+
+    def __call__(self) -> Any:
+        if self._client is not None:
+            return self._run_on(self._client)
+        # If this is one of the cluster's own threads, the task may need it.
+        with suppress(ValueError):
+            secede()  # type: ignore[no-untyped-call]
+        with Client(self._address, set_as_default=False) as client:  # type: ignore[no-untyped-call]
+            return self._run_on(client)
+
+    def _run_on(self, client: Any) -> Any:
+        return client.submit(self._function, self._argument, pure=False).result()
 
 
 def canopy_centers(value: Any) -> Any:

@@ -2,22 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from typing import Any, Self
 
 import numpy as np
 
-from .._bits import Bits
-from .._input import as_items, as_spaces, as_strings
-from .._input.frames import check_column_order
-from .._input.sparse import holds_sets
+from .._input import Rows, as_spaces, read, stack
+from .._input.rows import DenseRows, Origin
 from .._neighbors.nearest import nearest
 from .._run import cluster
 from .._suggest import suggest
 from .._util.arguments import check_metric, check_n_jobs
 from .._util.extras import needs_extra
 from .._util.types import Distances, Indices, MemberRule, MetricLike, OrderLike
-from ._shared import refuse_masked, seed_of
+from ._shared import check_features, seed_of
 
 with needs_extra("sklearn", "CanopyClustering"):
     from scipy import sparse
@@ -27,7 +24,8 @@ with needs_extra("sklearn", "CanopyClustering"):
         ClusterMixin,
         TransformerMixin,
     )
-    from sklearn.utils.validation import check_is_fitted, validate_data
+    from sklearn.utils._set_output import _get_output_config
+    from sklearn.utils.validation import check_is_fitted
 
 
 class CanopyClustering(
@@ -106,16 +104,17 @@ class CanopyClustering(
         if not self.__sklearn_is_fitted__():
             del self._start(X, "input").canopies_
             return self
-        rows = self._validate(X, reset=False)
-        labels, distances = self._nearest(rows, self.cluster_centers_)
+        rows = self._read(X, reset=False)
+        centers = self._centers()
+        labels, distances = self._nearest(rows, centers)
         left = np.flatnonzero(distances > self.t2_ if self.inclusive else distances >= self.t2_)
         if len(left):
             rules = self._rules(order="input", members="remaining")
-            found = left[cluster(_take(rows, left), self.t2_, self.t2_, **rules).center_indices]
-            centers = _take(rows, found)
-            new_labels, new_distances = self._nearest(rows, centers)
-            labels = np.where(new_distances < distances, new_labels + self._n_features_out, labels)
-            self.cluster_centers_ = _join(self.cluster_centers_, centers)
+            found = left[cluster(rows.take(left), self.t2_, self.t2_, **rules).center_indices]
+            new_centers = _as_centers(rows.take(found))
+            new_labels, new_distances = self._nearest(rows, new_centers)
+            labels = np.where(new_distances < distances, new_labels + len(centers), labels)
+            self.cluster_centers_ = stack([centers, new_centers]).data
             self.center_indices_ = np.append(self.center_indices_, found + self.n_samples_seen_)
         self.labels_ = labels
         self.n_samples_seen_ += len(labels)
@@ -125,67 +124,60 @@ class CanopyClustering(
     def predict(self, X: Any) -> Indices:
         """The nearest center of each row. Ties go to the first."""
         check_is_fitted(self)
-        return self._nearest(self._validate(X, reset=False), self.cluster_centers_)[0]
+        return self._nearest(self._read(X, reset=False), self._centers())[0]
 
     def transform(self, X: Any) -> Any:
-        """A sparse array with a column for each center, and a 1 where a row is within t1 of it."""
+        """A sparse array with a column for each center, and a 1 where a row is within t1 of it.
+
+        After ``set_output``, it is a dense data frame.
+        """
         check_is_fitted(self)
-        arguments = {"X": self._validate(X, reset=False), "centers": self.cluster_centers_}
+        arguments = {"X": self._read(X, reset=False), "centers": self._centers()}
         rows, centers = as_spaces(arguments, check_metric(self.metric), check_n_jobs(self.n_jobs))
         starts, columns = centers.within(rows, self.t1_, self.inclusive)
         # Some of scikit-learn's solvers refuse 64-bit indices.
         index = np.int32 if len(columns) < 2**31 else np.int64
         parts = np.ones(len(columns)), columns.astype(index), starts.astype(index)
-        return sparse.csr_array(parts, shape=(len(rows), len(centers)))
+        matrix = sparse.csr_array(parts, shape=(len(rows), len(centers)))
+        wants_frame = _get_output_config("transform", self)["dense"] != "default"
+        return matrix.toarray() if wants_frame else matrix
 
     def _start(self, X: Any, order: OrderLike) -> Self:
         # A fit that fails must not leave old centers beside a new number of features.
         self.__dict__.pop("cluster_centers_", None)
-        rows = self._validate(X, reset=True)
+        rows = self._read(X, reset=True)
         rules = self._rules(order=order, seed=seed_of(self.random_state))
         targets = {name: getattr(self, name) for name in ("n_canopies", "memberships", "recall")}
         t1, t2 = self.t1, self.t2
         if any(target is not None for target in targets.values()):
             t1, t2 = suggest(rows, t1=t1, t2=t2, **targets, **rules)
         self.canopies_ = result = cluster(rows, t1, t2, **rules)
-        centers = _take(rows, result.center_indices)
+        centers = _as_centers(rows.take(result.center_indices))
         self.labels_ = self._nearest(rows, centers)[0]
         self.t1_: float = result.t1
         self.t2_: float = result.t2
         self.n_samples_seen_ = result.n_rows
         self.center_indices_ = result.center_indices.copy()
-        self.cluster_centers_ = centers
+        self.cluster_centers_ = centers.data
         return self
 
     def _rules(self, **others: Any) -> dict[str, Any]:
         shared = ("metric", "members", "inclusive", "n_jobs")
         return {name: getattr(self, name) for name in shared} | others
 
-    def _nearest(self, rows: Any, centers: Any) -> tuple[Indices, Distances]:
+    def _nearest(self, rows: Rows, centers: Rows) -> tuple[Indices, Distances]:
         return nearest(rows, centers, metric=self.metric, n_jobs=self.n_jobs)
 
-    def _validate(self, X: Any, reset: bool) -> Any:
-        """`X` as an array, a CSR matrix, `Bits` or a list."""
-        metric = check_metric(self.metric)
-        is_table = len(getattr(X, "shape", ())) == 2
-        if "strings" in metric.kinds:
-            rows: Any = as_strings(X, "X")
-        elif isinstance(X, Bits):
-            rows = X
-        elif metric.function and not (is_table and (sparse.issparse(X) or type(X) is np.ndarray)):
-            rows = as_items(X)
-        elif "sets" in metric.kinds and not is_table and isinstance(X, Iterable) and holds_sets(X):
-            rows = list(X)
-        else:
-            refuse_masked(X)
-            check_column_order({"X": X}, metric.name)
-            anything = {"dtype": None, "ensure_all_finite": False} if metric.function else {}
-            return validate_data(self, X, reset=reset, accept_sparse="csr", **anything)
-        if not len(rows):
-            raise ValueError("X has no rows")
-        if is_table:
-            validate_data(self, X, reset=reset, skip_check_array=True)
+    def _read(self, X: Any, reset: bool) -> Rows:
+        rows = read(X, check_metric(self.metric), "X")
+        check_features(self, X, rows, reset)
         return rows
+
+    def _centers(self) -> Rows:
+        # Not read again: release 0.1.0 kept bytes here that `read` would take for packed bits.
+        if isinstance(self.cluster_centers_, np.ndarray):
+            return DenseRows(self.cluster_centers_, Origin("centers"))
+        return read(self.cluster_centers_, check_metric(self.metric), "centers")
 
     @property
     def _n_features_out(self) -> int:
@@ -196,20 +188,20 @@ class CanopyClustering(
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = self.metric not in ("haversine_km", "hamming", "levenshtein")
+        try:
+            metric = check_metric(self.metric)
+        except (TypeError, ValueError):
+            return tags  # Tags are read before `fit`, which is where a bad metric is reported.
+        takes_anything = metric.function is not None
+        takes = tags.input_tags
+        takes.sparse = takes_anything or "sparse" in metric.kinds
+        takes.string = takes_anything or "strings" in metric.kinds
+        takes.one_d_array = takes.string
+        takes.two_d_array = takes_anything or "dense" in metric.kinds
+        takes.allow_nan = takes_anything
         return tags
 
 
-def _take(rows: Any, chosen: Indices) -> Any:
-    return [rows[row] for row in chosen] if isinstance(rows, list) else rows[chosen]
-
-
-def _join(first: Any, second: Any) -> Any:
-    if isinstance(first, list):
-        return first + list(second)
-    if isinstance(first, Bits) and isinstance(second, Bits):
-        return Bits(np.vstack([first.packed, second.packed]), first.n_bits)
-    parts = [part.unpack() if isinstance(part, Bits) else part for part in (first, second)]
-    if any(map(sparse.issparse, parts)):
-        return sparse.vstack(list(map(sparse.csr_array, parts)), format="csr")
-    return np.vstack(parts)
+def _as_centers(rows: Rows) -> Rows:
+    """The same rows under the name by which a callable metric gets them first."""
+    return type(rows)(rows.data, Origin("centers"))

@@ -7,11 +7,13 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._kmeans import kmeans
+from .._input import Rows, as_space
+from .._kmeans import EUCLIDEAN, kmeans, read_dense
 from .._neighbors.nearest import nearest
+from .._util.arguments import check_n_jobs
 from .._util.extras import needs_extra
-from .._util.types import Array, Distances, Indices
-from ._shared import refuse_masked, seed_of
+from .._util.types import Distances, Indices
+from ._shared import check_features, seed_of
 
 with needs_extra("sklearn", "CanopyKMeans"):
     from sklearn.base import (
@@ -20,7 +22,7 @@ with needs_extra("sklearn", "CanopyKMeans"):
         ClusterMixin,
         TransformerMixin,
     )
-    from sklearn.utils.validation import check_is_fitted, validate_data
+    from sklearn.utils.validation import check_is_fitted
 
 
 class CanopyKMeans(
@@ -67,7 +69,7 @@ class CanopyKMeans(
     def fit(self, X: Any, y: object = None) -> Self:
         """Find the centers. `y` is ignored."""
         found = kmeans(
-            self._rows(X, reset=True),
+            self._read(X, reset=True),
             self.n_clusters,
             init=self.init,
             max_iter=self.max_iter,
@@ -93,12 +95,15 @@ class CanopyKMeans(
         from scipy.spatial.distance import cdist
 
         check_is_fitted(self)
-        return np.asarray(cdist(self._rows(X, reset=False), self.cluster_centers_))
+        rows = self._read(X, reset=False)
+        as_space(rows, EUCLIDEAN, check_n_jobs(self.n_jobs))  # Refuses NaN, with its row.
+        return np.asarray(cdist(rows.data, self.cluster_centers_))
 
     def _nearest(self, X: Any) -> tuple[Indices, Distances]:
         check_is_fitted(self)
-        return nearest(self._rows(X, reset=False), self.cluster_centers_, n_jobs=self.n_jobs)
+        return nearest(self._read(X, reset=False), self.cluster_centers_, n_jobs=self.n_jobs)
 
-    def _rows(self, X: Any, reset: bool) -> Array:
-        refuse_masked(X)
-        return np.asarray(validate_data(self, X, reset=reset))
+    def _read(self, X: Any, reset: bool) -> Rows:
+        rows = read_dense(X, "X")
+        check_features(self, X, rows, reset)
+        return rows
