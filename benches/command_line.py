@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import argparse
 import csv
+import os
 import subprocess
 import sys
 import tempfile
+import time
 from collections import Counter
 from collections.abc import Hashable, Iterable
 from pathlib import Path
@@ -66,6 +68,26 @@ def time_cluster(folder: Path) -> None:
             print(f"  cluster {' '.join(more):16} {ours:.2f} s ({ratios})")
 
 
+def time_wide(folder: Path) -> None:
+    file, small = folder / "wide.csv", folder / "small.csv"
+    np.savetxt(file, np.random.default_rng(0).random((50, 19_000)), "%.6f", ",")
+    small.write_text("x\n1.5\n")
+    ours, start = (command_seconds("cluster", f, "--t1", 1, "--t2", 1) for f in (file, small))
+    theirs = best_time(lambda: np.loadtxt(file, delimiter=","), 1)[0]
+    print(f"50 rows of 19,000 columns: {ours:.2f} s; loadtxt {theirs:.2f} s, start {start:.2f} s")
+
+
+def measure_output(folder: Path) -> None:
+    file = folder / "points.npy"
+    np.save(file, np.random.default_rng(0).random((1_000_000, 2)))
+    for ending in ("csv", "parquet"):
+        run = ["cluster", file, "--t1", 0.04, "--t2", 0.011, "-o", folder / f"out.{ending}"]
+        start = time.perf_counter()
+        process = subprocess.Popen([sys.executable, "-m", "canopies", *map(str, run)])
+        megabytes = os.wait4(process.pid, 0)[2].ru_maxrss / 1000
+        print(f"-o out.{ending}: {time.perf_counter() - start:.1f} s, at most {megabytes:.0f} MB")
+
+
 def time_trigrams(_: Path) -> None:
     names = datasets.place_names()
     ours = best_time(lambda: canopies.trigrams(names), 1)[0]
@@ -103,6 +125,8 @@ def main() -> None:
     parts = {
         "start": time_start,
         "cluster": time_cluster,
+        "wide": time_wide,
+        "output": measure_output,
         "trigrams": time_trigrams,
         "dedupe": time_dedupe,
     }

@@ -92,6 +92,12 @@ def test_the_rows_are_those_of_encode_table(command, ending, scale):
     assert np.allclose(distances(command, f"in.{ending} --scale {scale}"), expected)
 
 
+def test_a_category_may_be_typed_in_several_ways(command):
+    write("in.csv", "town\nKöln\n KÖLN\nKo\u0308ln.\nUlm\n")
+    assert distances(command, "in.csv --scale range") == [0, 0, 1, 0, 1, 1]
+    assert "took 'KÖLN' for 'Köln'" in command("cluster in.csv").summary
+
+
 def test_too_many_categories_are_left_out(command):
     rows = [f"{n % 7}.5,w{n % 257},{n if n % 4 else f'A/{n}'}\n" for n in range(600)]
     write("in.csv", "x,word,ticket\n" + "".join(rows))

@@ -14,18 +14,19 @@ from ..._input.dense import stack_columns
 from ..._input.encode import MOST_CATEGORIES
 from ..._util.arguments import check_metric
 from ..._util.types import Array
-from ..messages import listed
+from ..messages import listed, quoted
 from ..spelling import is_number
 from . import roles
 from .dates import read_dates
 from .numbers import WRITTEN, Column, is_vector, read_columns, read_vectors, refuse_totals
-from .table import Table
+from .table import Table, fold
 
 SAMPLE_ROWS = 1000
 # A column that spreads so many times as wide as a quarter of the others is in another unit.
 OTHER_UNIT = 10
 # So many different words among whole numbers make them codes, such as tickets or house numbers.
 LEAST_CODES = 10
+MOST_SPELLINGS = 4 * MOST_CATEGORIES
 HINT = ", or name the columns to use with --columns"
 
 
@@ -168,12 +169,29 @@ def _dates_or_categories(column: Column, options: Namespace, is_asked: bool) -> 
     """The cells to encode, or the reason to leave them out."""
     if (times := read_dates(column, options.date_format)) is not None:
         return times
-    count = pc.count_distinct(column.texts).as_py()
-    if count > MOST_CATEGORIES:
+    coded = column.texts.dictionary_encode()
+    if not pa.types.is_dictionary(column.cells.type):
+        coded = _merge_spellings(coded, column.table)
+    if len(coded.dictionary) > MOST_CATEGORIES:
         return f"over {MOST_CATEGORIES} categories"
-    if not is_asked and count == len(column.texts) - column.texts.null_count:
+    if not is_asked and len(coded.dictionary) == len(coded) - coded.null_count:
         return "no value repeats"
-    return column.texts
+    return coded
+
+
+def _merge_spellings(coded: pa.DictionaryArray, table: Table) -> pa.DictionaryArray:
+    """Categories that differ only as typing does, in case, width or a full stop, as one."""
+    if len(coded.dictionary) > MOST_SPELLINGS:
+        return coded
+    spellings, first = coded.dictionary.to_pylist(), dict[str, str]()
+    merged = [first.setdefault(fold(spelling).rstrip("."), spelling) for spelling in spellings]
+    changes = [(old, new) for old, new in zip(spellings, merged, strict=True) if old != new]
+    if not changes:
+        return coded
+    if len(first) <= MOST_CATEGORIES:
+        table.remarks.append("took {} for {}".format(*map(quoted, changes[0])))
+    recoded = pa.array(merged, coded.dictionary.type).dictionary_encode()
+    return pa.DictionaryArray.from_arrays(recoded.indices.take(coded.indices), recoded.dictionary)
 
 
 def _refuse_coordinates_among_others(table: Table, columns: list[int]) -> None:

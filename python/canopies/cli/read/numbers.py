@@ -86,6 +86,8 @@ class Column:
         (cell,) = self.table.row(row, [self.at])
         fault = f"holds {quoted(cell)}, not a finite number" if cell.strip() else "is empty"
         remedy = "mend it, give --scale range to fill gaps" if self.gaps[row] else _remedy(cell)
+        if self.table.style and self.table.row(row, [0])[0].startswith("#"):
+            remedy += ", give --comment '#' if the line is a comment"
         if row == 0 and self.table.style and cell.strip().isalpha() and not self.gaps[row]:
             remedy += " (--skip N passes over lines above the header)"
         return self.table.refusal(row, self.at, f"{fault}; {remedy}{hint}")
@@ -200,8 +202,6 @@ def refuse_totals(table: Table, data: Array) -> None:
 
 def _remedy(cell: str) -> str:
     """The option that would read `cell`, if there is one."""
-    if cell.startswith("#"):
-        return "mend it, or if it is a comment, give --comment '#'"
     is_marked = re.fullmatch(rf"[-+]?[\d.,'{SPACES}]+([eE][-+]?\d+)?", cell.strip())
     marks = re.findall(r"[.,' ]", re.sub(r"\s", " ", cell.strip()))
     if not (is_marked and marks and WRITTEN.fullmatch(cell)):

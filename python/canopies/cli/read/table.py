@@ -184,7 +184,10 @@ def check_width(name: str, width: int) -> None:
         )
 
 
+def fold(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold().strip()
+
+
 def fold_name(name: str) -> str:
     """A name in any case, and with or without the mark of a header that is a comment."""
-    folded = unicodedata.normalize("NFKC", name).casefold().strip()
-    return folded.removeprefix("#").strip() or folded
+    return fold(name).removeprefix("#").strip() or fold(name)
