@@ -131,6 +131,7 @@ def test_a_fault_at_the_end_is_found(command, ending, cause):
         ('x,name\n1.5,"Ann\n2.5,Bo\n3.5,"Cy"\n', "line 2: '1.5,\"Ann' has a stray quote"),
         ('"Report\nname,x\n"Ann",1.5\nname,x\n', "line 1"),
         ("x\n" + "1.5\n" * 20 + "30\n", "totals"),
+        ("#DIV/0!,2.5\n1.5,2\n2.5,3\n", "could be names or data"),
         (CLEAN + "Total,17.25,-13.25\n", "totals"),
         (gzip.compress(CLEAN.encode())[:-9], "not a whole gzip"),
         (b"PAR1 and no more", "as parquet"),
@@ -157,6 +158,7 @@ def test_other_formats(command):
     frame.set_axis([7, 300, 9, 50]).to_parquet("in.parquet")
     frame.to_json("in.jsonl", orient="records", lines=True)
     frame.to_json("in.jsonl.gz", orient="records", lines=True)
+    frame.to_csv("in.csv.zip", index=False)
     write("marked.jsonl", b"\xef\xbb\xbf" + Path("in.jsonl").read_bytes())
     np.save("in.npy", POINTS)
     sparse.save_npz("in.npz", sparse.csr_array(POINTS))
@@ -288,7 +290,9 @@ def test_ids_stay_as_typed(command, length):
     assert command(f"cluster in.jsonl {RUN} --id day").members == [days]
 
 
-@pytest.mark.parametrize(("last", "cause"), [("a", "repeats row 0's 'a'"), ("", "is empty")])
+@pytest.mark.parametrize(
+    ("last", "cause"), [("a", "repeats row 0's 'a'"), ("b", "repeats row 1's"), ("", "is empty")]
+)
 def test_ids_tell_rows_apart(command, last, cause):
     write("in.csv", f"id,x\na,1.5\nb,2\n{last},3\n")
     assert cause in command.refuses(f"cluster in.csv {RUN} --id id")

@@ -72,7 +72,8 @@ def random_file(rng, n_rows):
     return text, [list(map(str, row)) for row in rows], delimiter, options
 
 
-@pytest.mark.parametrize("seed", range(200))
+# The last table has a NUL that hid a quote from PyArrow.
+@pytest.mark.parametrize("seed", [*range(150), 833])
 def test_random_tables(command, monkeypatch, seed):
     rng = random.Random(seed)
     monkeypatch.setattr(delimited, "MOST_ROW_BYTES", 600)

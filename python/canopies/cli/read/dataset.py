@@ -183,12 +183,15 @@ def _stack(first: Any, second: Any) -> Any:
 def _read_ids(table: Table, at: int) -> Cells:
     column = table.column(at)
     texts = as_text(column)
-    is_empty = pc.equal(pc.binary_length(texts), 0).fill_null(True)
-    if pc.any(is_empty).as_py():
-        raise table.refusal(pc.index(is_empty, True).as_py(), at, "is empty, but it is the --id")
-    codes = np.asarray(texts.dictionary_encode().indices)
-    # Codes count the distinct values as they first appear.
-    for row in np.flatnonzero(codes != np.arange(len(codes)))[:1].tolist():
-        repeat = f"repeats row {codes[row]}'s {quoted(texts[row].as_py())}, but it is the --id"
-        raise table.refusal(row, at, repeat)
+    lengths = np.asarray(pc.binary_length(texts).fill_null(0))
+    if not lengths.all():
+        raise table.refusal(int(np.argmin(lengths)), at, "is empty, but it is the --id")
+    # Most ids count up, which is far quicker to see than that they all differ.
+    growth = np.diff(lengths)
+    if not np.where(growth, growth > 0, np.asarray(pc.less(texts[:-1], texts[1:]))).all():
+        codes = np.asarray(texts.dictionary_encode().indices)
+        # Codes count the distinct values as they first appear.
+        for row in np.flatnonzero(codes != np.arange(len(codes)))[:1].tolist():
+            repeat = f"repeats row {codes[row]}'s {quoted(texts[row].as_py())}, but it is the --id"
+            raise table.refusal(row, at, repeat)
     return table.cells(at) if is_number(column.type) else Cells(texts, table.style is not None)

@@ -21,6 +21,7 @@ from .table import Style, Table, check_width
 # PyArrow reads a block at a time, and refuses a row that takes in a whole one.
 MOST_ROW_BYTES = 8_000_000
 LARGEST_BLOCK = 1 << 30
+PRIVATE_USE = 0xE000
 
 
 class DelimitedTable(Table):
@@ -35,7 +36,7 @@ class DelimitedTable(Table):
         if stray is not None:
             fault = "has a stray quote; mend it, or give --no-quotes"
             raise self._refusal(line_at(self._text, stray), fault)
-        cells = _without_blank_rows(self._parse())
+        cells = _without_blank_rows(self._read_cells())
         if self._comments and pc.any(pc.starts_with(cells[0], COMMENT)).as_py():
             raise ValueError(
                 f"{self.name} has comments, such as {quoted(self._comments[0])}, and other lines "
@@ -58,9 +59,17 @@ class DelimitedTable(Table):
         line = self._layout.data_line + next(islice(rows, row, None)).start
         return f"{self.name}, line {line + 1} (row {row}, counting from 0)"
 
-    def _parse(self) -> pa.Table:
+    def _read_cells(self) -> pa.Table:
+        if self._text.find(b"\0") < 0:
+            return self._parse(pa.py_buffer(self._text)[self._start :])
+        # PyArrow's vector search overlooks the quotes that follow a NUL, so none may reach it.
+        body = str(self._text[self._start :], "utf-8")
+        stand_in = next(chr(code) for code in count(PRIVATE_USE) if chr(code) not in body)
+        cells = self._parse(pa.py_buffer(body.replace("\0", stand_in).encode()))
+        return pa.table([pc.replace_substring(c, stand_in, "\0") for c in cells], cells.column_names)
+
+    def _parse(self, body: pa.Buffer) -> pa.Table:
         dialect, width = self._layout.dialect, self._layout.width
-        body = pa.py_buffer(self._text)[self._start :]
         schema = pa.schema([(str(at), pa.string()) for at in range(width)])
         if not body.size:
             return schema.empty_table()

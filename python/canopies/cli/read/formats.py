@@ -138,7 +138,7 @@ def _read_npz(source: Source) -> Any:
     with zipfile.ZipFile(as_stream(source.data)) as archive:
         if "format.npy" not in archive.namelist():
             raise ValueError(
-                "it is a zip archive, but not one from scipy.sparse.save_npz; "
+                "it is a zip archive, but not of one table or from scipy.sparse.save_npz; "
                 "save a spreadsheet as CSV, and a dense array as .npy"
             )
     matrix = load_npz(as_stream(source.data))

@@ -127,13 +127,17 @@ def _count_comments(
     """How many of the leading lines that start with # are comments. Others are rows like `rows`."""
     numeric = _numeric_columns(rows[0], rows[1:])
     has_header = numeric and not any(map(NUMBER.fullmatch, rows[0]))
-    if has_header or 0 in numeric or _find_names(rows, names, 0) is not None:
+    if has_header or _find_names(rows, names, 0) is not None:
         return len(notes)
     width, _ = _usual_width(rows)
-    count = len(notes)
-    while count and len(next(dialect.records(notes[count - 1])).cells) in (0, width):
-        count -= 1
-    return count
+
+    def could_be_row(note: bytes) -> bool:
+        cells = next(dialect.records(note)).cells
+        # Above numbers, that takes a cell such as #N/A with other numbers beside it.
+        has_numbers = not note.startswith(b"# ") and any(map(NUMBER.fullmatch, cells))
+        return not filled(cells) or (len(cells) == width and (0 not in numeric or has_numbers))
+
+    return len(notes) - len(list(takewhile(could_be_row, reversed(notes))))
 
 
 def _names_in_comment(comment: str, dialect: Dialect, width: int) -> Row | None:

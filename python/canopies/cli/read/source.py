@@ -12,6 +12,7 @@ import re
 import shutil
 import sys
 import tempfile
+import zipfile
 import zlib
 from pathlib import Path
 from typing import IO, BinaryIO, NamedTuple, TypeAlias
@@ -70,11 +71,7 @@ def open_source(file: str, encoding: str | None) -> Source:
     else:
         with open(file, "rb") as stream:
             data = _contents(stream) if os.path.isfile(file) else _spool(stream)
-    if data[:2] == b"\x1f\x8b":
-        try:
-            data = _spool(gzip.GzipFile(fileobj=as_stream(data), mode="rb"))
-        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-            raise ValueError(f"{name} is not a whole gzip file: {error}") from None
+    data = _unpacked(name, data)
     if not data:
         raise ValueError(f"{name} is empty")
     for format, start in BINARY_STARTS.items():
@@ -90,6 +87,22 @@ def open_source(file: str, encoding: str | None) -> Source:
 
 def as_stream(data: Bytes) -> BinaryIO:
     return io.BufferedReader(pa.BufferReader(data))
+
+
+def _unpacked(name: str, data: Bytes) -> Bytes:
+    """What is in a gzip file, or in a zip archive of one file that is not NumPy's."""
+    kind = "gzip" if data[:2] == b"\x1f\x8b" else "zip"
+    try:
+        if kind == "gzip":
+            return _spool(gzip.GzipFile(fileobj=as_stream(data), mode="rb"))
+        if data[:4] == BINARY_STARTS["npz"]:
+            archive = zipfile.ZipFile(as_stream(data))
+            files = [file for file in archive.namelist() if not re.search("^__MACOSX/|/$", file)]
+            if len(files) == 1 and not files[0].endswith(".npy"):
+                return _spool(archive.open(files[0]))
+    except (gzip.BadGzipFile, zipfile.BadZipFile, EOFError, zlib.error) as error:
+        raise ValueError(f"{name} is not a whole {kind} file: {error}") from None
+    return data
 
 
 def _contents(file: IO[bytes]) -> Bytes:

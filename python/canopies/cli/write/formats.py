@@ -43,8 +43,8 @@ def write_tables(
         if output.ending == ".parquet":
             _write_parquet(file, schema, tables)
         elif output.ending == ".jsonl":
-            for table in tables:
-                file.writelines(in_parallel(_json_lines, _slices([table])))
+            for lines in in_parallel(_json_lines, _slices(tables)):
+                file.write(lines)
                 file.flush()
         else:
             guarded = [not style and at not in verbatim for at in range(len(schema))]

@@ -14,6 +14,7 @@ from ..read import Cells, Table
 from ..read.json_lines import JsonTable
 from ..read.table import fold_name
 from ..spelling import as_json, is_list, or_null
+from ..threads import in_parallel
 from .formats import write_tables
 from .output import Output
 
@@ -32,8 +33,11 @@ def write_lines(
             return type(array).from_arrays(array.offsets, cells.values.take(array.values))
         return array if cells is None else cells.values.take(array)
 
-    names, lookups = list(columns), list(columns.values())
-    tables = (pa.table(list(map(look_up, batch, lookups)), names) for batch in batches)
+    def as_table(batch: Sequence[Array]) -> pa.Table:
+        return pa.table(list(map(look_up, batch, lookups)), list(columns))
+
+    lookups = list(columns.values())
+    tables = (in_parallel if any(lookups) else map)(as_table, batches)
     verbatim = [at for at, cells in enumerate(lookups) if cells and cells.are_verbatim]
     write_tables(output, tables, verbatim=verbatim)
 
