@@ -180,6 +180,12 @@ def test_two_tables_are_linked_by_column_name(command):
     assert "--t1" in command.refuses("pairs a.csv b.csv")
 
 
+def test_arrays_of_other_widths_are_not_linked(command):
+    np.save("a.npy", [[0, 1]])
+    np.save("b.npy", [[0, 1, 2]])
+    assert "b.npy has 3" in command.refuses("pairs a.npy b.npy --t1 1")
+
+
 def test_two_arrays_are_linked(command):
     np.save("a.npy", [[0, 1], [5, 5]])
     sparse.save_npz("b.npz", sparse.csr_array([[5.0, 5.5]]))

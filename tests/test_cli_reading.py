@@ -132,6 +132,8 @@ def test_a_fault_at_the_end_is_found(command, ending, cause):
         ('"Report\nname,x\n"Ann",1.5\nname,x\n', "line 1"),
         ("x\n" + "1.5\n" * 20 + "30\n", "totals"),
         ("#DIV/0!,2.5\n1.5,2\n2.5,3\n", "could be names or data"),
+        (CLEAN + "#1 fan,2\n", "line 6: '#1 fan,2' has fewer"),
+        ("1 100\n2 200\n", "line 1 (row 0,"),
         (CLEAN + "Total,17.25,-13.25\n", "totals"),
         (gzip.compress(CLEAN.encode())[:-9], "not a whole gzip"),
         (b"PAR1 and no more", "as parquet"),

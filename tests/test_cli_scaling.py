@@ -98,6 +98,14 @@ def test_a_category_may_be_typed_in_several_ways(command):
     assert "took 'KÖLN' for 'Köln'" in command("cluster in.csv").summary
 
 
+def test_a_footnote_is_not_a_row_of_gaps(command):
+    table = "name,x,y\na,1.5,2\nb,2.5,3\nc,3.5,7\n"
+    write("in.csv", f"{table}Source: our survey,,\n")
+    assert "line 5 (row 3, counting from 0) is a note" in command.refuses("cluster in.csv")
+    write("in.csv", f"{table}Dee Dorn,,\n")
+    assert "4 rows" in command("cluster in.csv").summary
+
+
 def test_too_many_categories_are_left_out(command):
     rows = [f"{n % 7}.5,w{n % 257},{n if n % 4 else f'A/{n}'}\n" for n in range(600)]
     write("in.csv", "x,word,ticket\n" + "".join(rows))

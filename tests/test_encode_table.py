@@ -138,3 +138,9 @@ def test_refusals(frame):
     ]:
         with pytest.raises((ValueError, TypeError), match=message):
             encode_table(table, **more)
+
+
+@pytest.mark.parametrize("cells", [[1.5, None], [1.5, np.nan], ["x", "y"], [dt.date.min] * 2])
+def test_a_frame_that_a_run_refuses_points_here(frame, cells):
+    with pytest.raises((ValueError, TypeError), match=r"column 'b'.*canopies\.encode_table"):
+        canopies.cluster(frame(a=[1, 2], b=cells), 1, 1)

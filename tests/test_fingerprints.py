@@ -4,10 +4,13 @@ import gzip
 import io
 
 import numpy as np
+import pandas as pd
 import pytest
 from rdkit import DataStructs
 
+import canopies
 from canopies import Bits
+from canopies._input import read
 
 
 def vectors_of(flags):
@@ -27,6 +30,16 @@ def test_bit_i_is_column_i(tmp_path, n_bits):
         bits, ids = Bits.read_fps(path)
         assert np.array_equal(bits.unpack(), flags)
         assert ids == [f"mol {n}" for n in range(300)]
+
+
+@pytest.mark.parametrize("holder", [list, tuple, pd.Series])
+def test_vectors_are_read_as_bits(holder):
+    flags = np.random.default_rng(0).random((200, 167)) < 0.1
+    vectors = vectors_of(flags)
+    for metric, radius in [("jaccard", 0.85), ("hamming", 0.15)]:
+        found = canopies.cluster(holder(vectors), radius, radius, metric=metric)
+        assert found == canopies.cluster(flags, radius, radius, metric=metric)
+    assert isinstance(read(holder(vectors), None).data, Bits)
 
 
 def test_fps_needs_no_header_and_no_rows():

@@ -9,6 +9,7 @@ Those that keep rows, or cut and join them, hold `Rows`, which any public functi
 spaces   `as_spaces`: makes several arguments comparable, and hands them to the core
 reader   `read`: tells the kind of data, and calls `dense`, `sparse` or `frames`
 rows     the typed `Rows`, with `take` and `stack`
+encode   `encode_table`: a frame of mixed columns, as an array
 text     `trigrams`, whose result is a `trigram_array`
 """
 

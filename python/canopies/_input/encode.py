@@ -15,6 +15,7 @@ import numpy as np
 
 from .._util.arguments import check_choice
 from .._util.types import Array, Distances, Indices
+from . import frames
 
 if TYPE_CHECKING:
     import narwhals as nw
@@ -96,7 +97,7 @@ def encode_table(
 def _as_frame(table: Any, name: str) -> nw.DataFrame[Any]:
     import narwhals as nw
 
-    frame = nw.from_native(table, eager_only=True, pass_through=True)
+    frame = frames.recognise(table)
     if not isinstance(frame, nw.DataFrame):
         raise TypeError(
             f"{name} must be a pandas, Polars or PyArrow data frame, got {type(table).__name__}"

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 # A data frame, or one column.
 Frame: TypeAlias = "nw.DataFrame[Any] | nw.Series[Any]"
+ENCODE = "canopies.encode_table takes a table with gaps, dates and categories"
 
 
 def recognise(data: Any) -> Frame | None:
@@ -157,10 +158,19 @@ def _side_by_side(series: list[nw.Series[Any]], n_rows: int, name: str, first_ro
 
 
 def _check_filled(series: list[nw.Series[Any]], name: str, first_row: int) -> None:
-    gaps = [(int(np.argmax(c.is_null().to_numpy())), c.name) for c in series if c.null_count()]
+    gaps = [(row, column.name) for column in series if (row := _first_gap(column)) is not None]
     if gaps:
         row, heading = min(gaps, key=lambda gap: gap[0])
-        raise ValueError(f"row {first_row + row} of {name}, column {heading!r}, is missing or NaN")
+        raise ValueError(
+            f"row {first_row + row} of {name}, column {heading!r}, is missing or NaN; {ENCODE}"
+        )
+
+
+def _first_gap(column: nw.Series[Any]) -> int | None:
+    # Only pandas counts NaN as missing.
+    if column.dtype.is_float() and len(column) and np.isnan((values := column.to_numpy()).min()):
+        return int(np.argmax(np.isnan(values)))
+    return int(np.argmax(column.is_null().to_numpy())) if column.null_count() else None
 
 
 def _check_dtype(column: nw.Series[Any], name: str) -> None:
@@ -170,7 +180,7 @@ def _check_dtype(column: nw.Series[Any], name: str) -> None:
     if len(column) and not (dtype.is_numeric() or dtype in (nw.Boolean, nw.Object, nw.Unknown)):
         raise TypeError(
             f"column {column.name!r} of {name} is {dtype}, not numeric; select the columns "
-            f"to use ({dense.TEXT})"
+            f"to use ({dense.TEXT}); {ENCODE}"
         )
 
 
@@ -183,6 +193,9 @@ def _numbers(column: nw.Series[Any], name: str, first_row: int) -> Array:
     fits_numpy = len(column) and column.dtype not in (nw.Int128, nw.UInt128)
     values: Array = column.to_numpy() if fits_numpy else np.array(column.to_list(), object)
     if values.dtype == object:
-        return dense.from_objects(values, place)
+        try:
+            return dense.from_objects(values, place)
+        except TypeError as error:
+            raise TypeError(f"{error}; {ENCODE}") from None
     dense.check_numbers(values, f"column {column.name!r} of {name}", place)
     return values

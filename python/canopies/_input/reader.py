@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from .._bits import Bits
+from .._bits import Bits, is_rdkit_vector
 from .._util.arguments import Metric, built_in_metrics
 from .._util.types import Array
 from . import dense, frames, sparse
@@ -132,6 +132,8 @@ def _read_numbers(data: Any, frame: frames.Frame | None, origin: Origin) -> Rows
     if sparse.is_sparse(data):
         return SparseRows(sparse.read(data, name, first_row), origin)
     cells = dense.from_tensors(data) if frame is None else frames.cells(frame, name, first_row)
+    if len(cells) and is_rdkit_vector(next(iter(cells))):
+        return BitRows(Bits.from_rdkit(cells), origin)
     if sparse.holds_sets(cells):
         return SetRows(sparse.read_sets(cells, name, first_row), origin)
     return DenseRows(dense.read(cells, name, first_row), origin)

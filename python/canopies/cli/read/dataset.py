@@ -13,13 +13,14 @@ import pyarrow.compute as pc
 
 import canopies
 
+from ..._input import read, stack
 from ..._util.arguments import check_metric
 from ..._util.types import Indices
 from ..messages import counted, listed, quoted
 from ..spelling import as_text, is_number
 from .features import Features, read_features, read_ranking
 from .formats import read_file
-from .table import Cells, Table
+from .table import Cells, Table, reading
 
 
 @dataclass
@@ -43,9 +44,7 @@ class Dataset:
 
     def take(self, rows: Indices) -> Any:
         """Some rows of `data`."""
-        if isinstance(self.data, list):
-            return [self.data[row] for row in rows]
-        return (self.data.tocsr() if hasattr(self.data, "tocsr") else self.data)[rows]
+        return read(self.data, check_metric(self.metric)).take(rows)
 
 
 def load(options: Namespace, may_scale: bool = False) -> Dataset:
@@ -65,13 +64,9 @@ def load_both(options: Namespace) -> tuple[Dataset, Dataset, Any]:
     if left.table is not None and left.table.has_names and left.n_rows:
         chosen = [left.table.labels[at] for at in left.used]
     right = _read(options.other, theirs, chosen=chosen)
-    try:
-        both = _stack(left.data, right.data)
-    except (ValueError, TypeError):
-        raise ValueError(
-            f"the files differ in their columns ({left.summary} | {right.summary})"
-        ) from None
-    both = _finish(both, left.scale, options)
+    if len(left.used) != len(right.used) and left.used and right.used:
+        raise ValueError(f"the files differ in their columns ({left.summary} | {right.summary})")
+    both = _finish(_stack(left, right, options), left.scale, options)
     left.data, right.data = both[: left.n_rows], both[left.n_rows :]
     return left, right, both
 
@@ -162,22 +157,18 @@ def _finish(data: Any, scale: Any, options: Namespace) -> Any:
     return data if scale is None else canopies.encode_table(data, scale=scale)
 
 
-def _stack(first: Any, second: Any) -> Any:
-    if isinstance(first, list):
-        return first + second
-    if isinstance(first, pa.Table):
-        tables = [first, second.rename_columns(first.column_names)]
-        return pa.concat_tables(tables, promote_options="permissive")
-    if isinstance(first, canopies.Bits) or isinstance(second, canopies.Bits):
-        if getattr(first, "n_bits", None) != getattr(second, "n_bits", None):
-            raise ValueError
-        return canopies.Bits(np.concatenate([first.packed, second.packed]), first.n_bits)
-    both = [first, second]
-    if all(isinstance(rows, np.ndarray) for rows in both):
-        return np.concatenate(both)
-    from scipy import sparse
-
-    return sparse.vstack(list(map(sparse.csr_array, both)), format="csr")
+def _stack(left: Dataset, right: Dataset, options: Namespace) -> Any:
+    """The rows of two files, one after the other."""
+    if left.scale:
+        with reading(f"{options.file} and {options.other}", "tables of the same columns"):
+            tables = [left.data, right.data.rename_columns(left.data.column_names)]
+            return pa.concat_tables(tables, promote_options="permissive")
+    if isinstance(left.data, list):
+        return left.data + right.data
+    metric = check_metric(left.metric)
+    return stack(
+        [read(left.data, metric, options.file), read(right.data, metric, options.other)]
+    ).data
 
 
 def _read_ids(table: Table, at: int) -> Cells:

@@ -63,7 +63,7 @@ def read_dates(column: Column, date_format: str | None) -> pa.Array | None:
             f"which is ambiguous; give --date-format {' or '.join(map(repr, readings.values()))}"
         )
     else:
-        fault = "not a date like the others; mend it, or give --date-format, such as '%d/%m/%Y'"
+        fault = "not a date like the others; mend it, or see --date-format and --columns"
     row = pc.index(coded.indices, n_read).as_py()
     raise column.table.refusal(row, column.at, f"holds {quoted(cells[n_read])}, {fault}")
 

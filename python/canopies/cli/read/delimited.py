@@ -66,7 +66,9 @@ class DelimitedTable(Table):
         body = str(self._text[self._start :], "utf-8")
         stand_in = next(chr(code) for code in count(PRIVATE_USE) if chr(code) not in body)
         cells = self._parse(pa.py_buffer(body.replace("\0", stand_in).encode()))
-        return pa.table([pc.replace_substring(c, stand_in, "\0") for c in cells], cells.column_names)
+        return pa.table(
+            [pc.replace_substring(c, stand_in, "\0") for c in cells], cells.column_names
+        )
 
     def _parse(self, body: pa.Buffer) -> pa.Table:
         dialect, width = self._layout.dialect, self._layout.width
@@ -96,7 +98,7 @@ class DelimitedTable(Table):
             raise self._locate(error) from None
 
     def _on_ragged_row(self, row: csv.InvalidRow) -> str:
-        if row.text.startswith(COMMENT) and not re.search(r"[\r\n]", row.text):
+        if _is_comment(row.text, row.actual_columns):
             self._comments.append(row.text)
             return "skip"
         is_blank = (
@@ -107,12 +109,11 @@ class DelimitedTable(Table):
     def _locate(self, error: Exception) -> ValueError:
         """PyArrow's threads do not count lines, so look for the first row that it would refuse."""
         width = self._layout.width
-        for cells, start, end in self._records():
+        for cells, start, _ in self._records():
             line = self._layout.data_line + start
             if len(",".join(cells).encode()) + 2 * len(cells) > MOST_ROW_BYTES:
                 return self._refusal(line, f"is longer than the limit of {MOST_ROW_BYTES:,} bytes")
-            is_comment = cells[0].startswith(COMMENT) and end == start + 1
-            if len(cells) != width and not is_comment:
+            if len(cells) != width and not _is_comment(",".join(cells), len(cells)):
                 fault = (
                     f"has {'fewer' if len(cells) < width else 'more'} cells than the {width} of "
                     "the first row; mend it, or see --delimiter and --skip"
@@ -133,6 +134,12 @@ class DelimitedTable(Table):
         elif self._layout.dialect.delimiter == " " and not self._layout.dialect.aligned:
             fault += "; aligned columns need --delimiter spaces"
         return ValueError(f"{self.name}, line {line + 1}: {quoted(text.decode().strip())} {fault}")
+
+
+def _is_comment(text: str, n_cells: int) -> bool:
+    """Whether a row of the wrong width is one. `#1 fan,2,3` is more likely a broken row."""
+    start = "#" if n_cells == 1 else r"#[\s#]"
+    return bool(re.fullmatch(rf"{start}[^\r\n]*", text))
 
 
 def _block_size(body: pa.Buffer) -> int:

@@ -18,7 +18,15 @@ from ..messages import listed, quoted
 from ..spelling import is_number
 from . import roles
 from .dates import read_dates
-from .numbers import WRITTEN, Column, is_vector, read_columns, read_vectors, refuse_totals
+from .numbers import (
+    WRITTEN,
+    Column,
+    is_vector,
+    read_columns,
+    read_vectors,
+    refuse_footnote,
+    refuse_totals,
+)
 from .table import Table, fold
 
 SAMPLE_ROWS = 1000
@@ -73,6 +81,7 @@ def read_features(
     measured = [column.at for column in numeric] if scale else used
     data = stack_columns([columns[at] for at in measured], table.n_rows, np.float64)
     refuse_totals(table, data)
+    refuse_footnote(table, data)
     if not scale:
         return Features(data, used, left_out)
     frame = pa.table([columns[at] for at in used], [f"{table.labels[at]} ({at})" for at in used])

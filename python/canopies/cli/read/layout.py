@@ -22,7 +22,7 @@ MOST_TITLES = 10
 # Commas come last, since they also turn up inside the cells of the other kinds of file.
 DELIMITERS = "\t;|,"
 COMMENT = "#"
-NUMBER = re.compile(r"\s*[-+]?[.,]?\d[\d.,]*([eE][-+]?\d+)?\s*")
+NUMBER = re.compile(r"\s*[-+]?[.,]?\d(?:[\d.,]|\s\d{3}\b)*([eE][-+]?\d+)?\s*")
 BARE_NUMBER = re.compile(r"[-+]?\d*[.,]?\d+\.?([eE][-+]?\d+)?")
 YEARS = range(1800, 2200)
 
@@ -72,6 +72,8 @@ def find_layout(source: Source, options: Namespace) -> Layout:
     header = first.cells if named else None
     if above and not named and options.header is None:
         header = _names_in_comment(above[-1], dialect, len(first.cells))
+        if header and options.comment:
+            header[0] = header[0].removeprefix(options.comment).strip()
         above = above[:-1] if header else above
     above += [" ".join(row).strip() for row in rows[:titles]]
     # A title may have any quotes in it, unless they make it take in the lines below.
@@ -108,6 +110,10 @@ def _find_dialect(head: bytes, options: Namespace) -> Dialect:
 
     dialects = [Dialect(delimiter, quotes) for delimiter in DELIMITERS]
     scores = {dialect: _regularity(rows(dialect)) for dialect in dialects}
+    for dialect in dialects:
+        # Under the wrong delimiter, quotes close in the middle of cells.
+        if dialect.stray_quote(dialect.tidy(head), 0) is not None:
+            scores[dialect] /= 4
     best = max(dialects, key=scores.__getitem__) if any(scores.values()) else dialects[-1]
     # Spaces are in all text and in 1 234 567, so only rows of plain numbers vouch for them.
     if best.delimiter != "," or options.text or options.thousands or b" " not in head:

@@ -30,6 +30,7 @@ WRITTEN = re.compile(
     r"([eE][-+]?\d+)?\s?[%$€£¥]?[-)]?\s*"
 )
 TOTAL = re.compile(r"\W*((grand|sub) ?)?(totals?|sum)\W*", re.IGNORECASE)
+NOTE = re.compile(r"^\s*[*(]|: |(\S+\s+){3}\S")
 # Short columns are parsed together, so that a wide table does not pay for each.
 GROUP_CELLS = 1 << 17
 
@@ -198,6 +199,14 @@ def refuse_totals(table: Table, data: Array) -> None:
     )
     if beyond_chance or any(map(TOTAL.fullmatch, table.row(len(rest), range(len(table.names))))):
         raise ValueError(f"{table.place(len(rest))} is a row of totals, not data; delete it")
+
+
+def refuse_footnote(table: Table, data: Array) -> None:
+    """Refuse a last row that is a note, padded with empty cells, rather than fill its gaps."""
+    if table.style and data.size and np.isnan(data[-1]).all():
+        first, *others = table.row(len(data) - 1, range(len(table.names)))
+        if NOTE.search(first) and not "".join(others).strip():
+            raise ValueError(f"{table.place(len(data) - 1)} is a note, not data; delete it")
 
 
 def _remedy(cell: str) -> str:
