@@ -2,6 +2,8 @@
 
 import math
 import os
+import subprocess
+import sys
 from unittest import mock
 
 import numpy as np
@@ -27,6 +29,14 @@ OTHER_SEARCHES = ["index", "hashed"]
 def forced(search="", simd="", block=""):
     names = {"CANOPIES_SEARCH": search, "CANOPIES_SIMD": simd, "CANOPIES_BLOCK": str(block)}
     return mock.patch.dict(os.environ, names)
+
+
+def in_subprocess(code):
+    """What `code` prints in a new interpreter, where it can import the tests."""
+    command, folder = [sys.executable, "-c", code], os.path.dirname(__file__)
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=120)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
 
 
 def every_path(searches):

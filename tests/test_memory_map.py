@@ -1,27 +1,50 @@
 """A memory-mapped file is read where it lies."""
 
-import tracemalloc
+import re
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
+from support import in_subprocess
 
 import canopies
+from canopies._input import as_space
+from canopies._util.arguments import check_metric
+
+METRICS = ["euclidean", "cosine", "manhattan", "hamming"]
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 
 
-@pytest.mark.parametrize("dtype", ["float32", "float64"])
-@pytest.mark.parametrize("metric", ["euclidean", "cosine", "manhattan", "hamming"])
-@pytest.mark.parametrize("given", [True, False])
-def test_a_read_only_memory_map_is_not_copied(tmp_path, dtype, metric, given):
-    rows = np.random.default_rng(0).normal(size=(20, 256)).repeat(400, axis=0).astype(dtype)
-    np.save(tmp_path / "rows.npy", rows)
-    mapped = np.load(tmp_path / "rows.npy", mmap_mode="r")
-    thresholds = (0.2, 0.1) if given else ()
-    expected = canopies.cluster(rows, *thresholds, metric=metric)
-    tracemalloc.start()  # It sees NumPy's arrays.
-    try:
-        found = canopies.cluster(mapped, *thresholds, metric=metric)
-        peak = tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
-    assert found == expected
-    assert peak < rows.nbytes / 4
+@pytest.fixture(scope="module", params=["float32", "float64"])
+def path(request, tmp_path_factory):
+    path = tmp_path_factory.mktemp("mapped") / "rows.npy"
+    rows = np.random.default_rng(0).normal(size=(20, 256)).astype(request.param)
+    np.save(path, rows.repeat(4000, axis=0))
+    yield path
+    path.unlink()
+
+
+def peak_memory():
+    """The kernel's count, which takes in what the core allocates. `tracemalloc` would not."""
+    return 1024 * int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1])
+
+
+def print_growth(path, metric):
+    """The most memory that runs take, over the size of the file; then the same after a copy."""
+    mapped = np.load(path, mmap_mode="r")
+    mapped.sum()  # The file's own pages count too, so they are brought in first.
+    before = peak_memory()
+    assert len(canopies.cluster(mapped, 0.2, 0.1, metric=metric, n_jobs=2)) == 20
+    canopies.cluster(mapped, metric=metric, n_jobs=2)
+    print((peak_memory() - before) / mapped.nbytes)
+    as_space(mapped, check_metric(metric), 1).take(np.arange(len(mapped)))
+    print((peak_memory() - before) / mapped.nbytes)
+
+
+@pytest.mark.parametrize("metric", METRICS)
+def test_a_read_only_memory_map_is_not_copied(path, metric):
+    code = f"import test_memory_map as test; test.print_growth({str(path)!r}, {metric!r})"
+    in_runs, with_a_copy_in_the_core = map(float, in_subprocess(code).split())
+    assert in_runs < 0.5
+    assert with_a_copy_in_the_core > 0.9

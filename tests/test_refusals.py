@@ -12,6 +12,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from command_line import command_fixture  # noqa: F401
 from scipy import sparse
 
 import canopies
@@ -197,3 +198,16 @@ def test_dask_refuses_in_the_same_words(data, metric):
         refusal("data", lambda: distributed.cluster(as_dask(data), 1, 0.5, **options)) == expected
     )
     assert refusal("data", lambda: distributed.sample(as_dask(data), **options)) == expected
+
+
+def is_savable(data):
+    """Whether a .npy file holds `data` as it is."""
+    return type(data) is np.ndarray and data.dtype != object
+
+
+@pytest.mark.parametrize(("data", "metric"), [case[:2] for case in BAD_DATA if is_savable(case[0])])
+@pytest.mark.parametrize("line", ["cluster x.npy", "suggest x.npy", "pairs x.npy x.npy"])
+def test_the_command_refuses_in_the_same_words(line, data, metric, command):
+    np.save("x.npy", data)
+    error = command.refuses(f"{line} --t1 1 --t2 0.5 --metric {metric or 'euclidean'}")
+    assert expected_refusal(data, metric)[1] in re.sub(r"\bleft\b", "data", error)

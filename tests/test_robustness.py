@@ -1,9 +1,10 @@
 """Interrupts, threads, forks, changing arrays and exhausted memory."""
 
 import _thread
+import faulthandler
 import gc
 import os
-import subprocess
+import signal
 import sys
 import threading
 import weakref
@@ -12,23 +13,18 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from scipy import sparse
-from support import DENSE_SEARCHES, blobs, forced
+from support import DENSE_SEARCHES, blobs, forced, in_subprocess
 
 import canopies
 
 X = blobs(30_000, 4)
+DEADLINE_SECONDS = 5
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="uses fork, /proc or rlimits")
 
 
 @pytest.fixture(scope="module")
 def expected():
     return canopies.cluster(X, 2, 1)
-
-
-def in_subprocess(code):
-    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=120)
-    assert done.returncode == 0, done.stderr
-    return done.stdout
 
 
 def noise(n, width):
@@ -52,16 +48,35 @@ ENDLESS = {
 }
 
 
-@pytest.mark.parametrize("name", ENDLESS)
-def test_ctrl_c_ends_a_long_call(name, expected):
+def interrupt(name):
+    """Exits with 0 if the call ends soon after Ctrl-C, and the next call is sound."""
     make, run = ENDLESS[name]
-    data = make()
+    data, expected = make(), canopies.cluster(X, 2, 1)
+    # A job in a script's background starts with SIGINT ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     threading.Timer(0.4, _thread.interrupt_main).start()
+    # This watchdog needs no interpreter, so it ends even a call that never releases it.
+    faulthandler.dump_traceback_later(DEADLINE_SECONDS, exit=True)
     with pytest.raises(KeyboardInterrupt):
         run(data)
+    faulthandler.cancel_dump_traceback_later()
     assert canopies.cluster(X, 2, 1) == expected
 
 
+@pytest.mark.parametrize("name", ENDLESS)
+def test_ctrl_c_ends_a_long_call(name):
+    in_subprocess(f"import test_robustness; test_robustness.interrupt({name!r})")
+
+
+@pytest.fixture
+def ctrl_c():
+    """Ctrl-C raises KeyboardInterrupt, though the tests may have been started with it ignored."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+@pytest.mark.usefixtures("ctrl_c")
 def test_an_interrupted_stream_goes_on_where_it_was():
     x = noise(30_000, 100)
     with forced("pairwise", block=500):

@@ -5,7 +5,10 @@ from graphlib import TopologicalSorter
 from importlib.util import resolve_name
 from pathlib import Path
 
+import pytest
+
 import canopies
+from canopies._util.arguments import built_in_metrics
 
 ROOT = Path(canopies.__file__).parent
 PATHS = {
@@ -61,3 +64,59 @@ def test_the_command_line_uses_only_public_names_input_and_util():
         if node.attr not in canopies.__all__
     ]
     assert private == []
+
+
+METRIC_NAMES = {*built_in_metrics(), "callable"}
+
+
+def comparisons_of_metric_names(tree):
+    """The lines that branch on a metric's name. To pass one on, or to give a default, is fine."""
+    constants = {
+        ast.unparse(node.targets[0])
+        for node in tree.body
+        if isinstance(node, ast.Assign) and getattr(node.value, "value", 0) in METRIC_NAMES
+    }
+
+    def is_name(node):
+        if isinstance(node, ast.Constant):
+            return node.value in METRIC_NAMES
+        return ast.unparse(node) in constants or ast.unparse(node).endswith("metric.name")
+
+    def tested(node):
+        match node:
+            case ast.Compare():
+                return [node.left, *node.comparators]
+            case ast.Dict():
+                return [key for key in node.keys if key is not None]
+            case ast.Set() | ast.List() | ast.Tuple():
+                return [item for item in node.elts if isinstance(item, ast.Constant)]
+            case ast.MatchValue():
+                return [node.value]
+            case ast.Subscript():
+                return [node.slice]
+            case ast.Attribute():  # As in metric.name.startswith(...).
+                return [node.value]
+        return []
+
+    return [node.lineno for node in ast.walk(tree) if any(map(is_name, tested(node)))]
+
+
+def test_no_module_compares_the_name_of_a_metric():
+    found = {module: comparisons_of_metric_names(tree) for module, tree in TREES.items()}
+    assert {module: lines for module, lines in found.items() if lines} == {}
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "options.metric == 'cosine'",
+        "name not in ('hamming', 'jaccard')",
+        "NORMS = {'euclidean': 2}",
+        "TEXT = 'cosine'\nname != TEXT",
+        "metric.name in OTHERS",
+        "metric.name.startswith('hav')",
+        "match name:\n case 'levenshtein': pass",
+    ],
+)
+def test_each_way_to_compare_a_name_would_be_caught(source):
+    assert comparisons_of_metric_names(ast.parse(source))

@@ -20,7 +20,7 @@ from ._result import Canopies, load
 from ._run import cluster, draw_order, stream
 from ._suggest import Thresholds, suggest
 from ._suggest.sweep import sweep
-from ._suggest.sweep_table import Sweep, SweepRow
+from ._suggest.sweep_result import Sweep, SweepRow
 
 __all__ = [
     "Bits",

@@ -84,9 +84,14 @@ impl Counts {
     fn new(texts: &Text, rows: Range<usize>) -> Self {
         let (mut counts, mut places) = (Self::default(), FxHashMap::default());
         let (mut letters, mut found) = (Vec::new(), Vec::new());
+        let mut with_stops = Vec::new();
         for row in rows {
             pool::checkpoint();
             fold(texts.row(row), &mut letters);
+            if letters.contains(&'.') {
+                std::mem::swap(&mut letters, &mut with_stops);
+                drop_full_stops(&with_stops, &mut letters);
+            }
             found.clear();
             found.extend(letters.windows(3).filter(|three| three[1] != ' ').map(pack));
             found.sort_unstable();
@@ -137,15 +142,12 @@ fn fold(text: Str, letters: &mut Vec<char>) {
         _ => with_chars!(text, |points| fold_unicode(points, letters)),
     }
     append(letters, ' ');
-    if letters.contains(&'.') {
-        drop_full_stops(letters);
-    }
 }
 
 /// A full stop after a letter is a space, but between initials it is nothing: `q.r.t. ltd.` and
 /// `q. r. t. ltd` become `qrt ltd`. Other full stops, as in `3.5`, are kept.
-fn drop_full_stops(letters: &mut Vec<char>) {
-    let given = std::mem::replace(letters, Vec::with_capacity(letters.capacity()));
+fn drop_full_stops(given: &[char], letters: &mut Vec<char>) {
+    letters.clear();
     // `given` starts and ends with a space, so a letter has a neighbour on each side.
     let is_initial = |at: usize| {
         given.get(at).is_some_and(|letter| letter.is_alphabetic())

@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
 import numpy as np
 
+from .._bits import Bits
 from .._util.types import Array
 from . import dense
+from .sparse import is_sparse
 
 if TYPE_CHECKING:
     import narwhals as nw
@@ -21,7 +23,7 @@ ENCODE = "canopies.encode_table takes a table with gaps, dates and categories"
 
 def recognise(data: Any) -> Frame | None:
     """`data` as narwhals sees it, or None if it is no data frame or column."""
-    if isinstance(data, np.ndarray | list | tuple):
+    if isinstance(data, np.ndarray | list | tuple | Bits) or is_sparse(data):
         return None
     import narwhals as nw
 

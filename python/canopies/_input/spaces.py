@@ -65,7 +65,7 @@ def _to_spaces(parts: Sequence[Rows], metric: Metric, threads: int) -> list[_cor
     model = next(filter(len, parts), parts[0])
     if isinstance(model, SetRows):
         matrices = sparse.number_elements([part.items() for part in parts])
-        return list(map(_sparse_space, matrices, map(label, parts)))
+        return list(map(csr_space, matrices, map(label, parts)))
     if isinstance(model, StringRows):
         return [_core.Space.strings(part.data, label(part)) for part in parts]
     if not all(parts):
@@ -108,10 +108,11 @@ def _from_bits(rows: Rows, label: Label) -> _core.Space:
 def _from_sparse(rows: Rows, label: Label) -> _core.Space:
     matrix = as_sparse(rows).data
     csr = sparse.Csr(matrix.indptr, matrix.indices, matrix.data, matrix.shape[1])
-    return _sparse_space(csr, label)
+    return csr_space(csr, label)
 
 
-def _sparse_space(csr: sparse.Csr, label: Label) -> _core.Space:
+def csr_space(csr: sparse.Csr, label: Label) -> _core.Space:
+    """The entries may be unsorted, repeated or zero; the core cleans its own copy."""
     index_type = np.int32 if csr.columns.dtype == np.int32 else np.int64
     starts = np.require(csr.starts, np.int64, ["C", "A"])
     columns = np.require(csr.columns, index_type, ["C", "A"])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import zlib
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from .. import _core
 from .._util.arguments import check_metric, check_n_jobs
 from .._util.extras import needs_extra
 from .reader import is_missing, read
-from .rows import Rows, StringRows
+from .rows import StringRows
 from .spaces import as_space
 
 # The core holds rows with a metric, though none is used here.
@@ -51,7 +52,7 @@ def trigrams(texts: Any, *, n_jobs: int | None = -1) -> Any:
     """
     with needs_extra("scipy", "trigrams"):
         from .trigram_array import TrigramArray
-    strings = as_space(read_texts(texts), ANY_TEXT, check_n_jobs(n_jobs))
+    strings = _as_strings(texts, check_n_jobs(n_jobs))
     values, columns, starts, vocabulary = _core.trigrams(strings)
     narrow = starts.astype(np.int32) if len(columns) < 2**31 else starts
     # Rows need a column to count as data, even if every text is blank.
@@ -61,10 +62,10 @@ def trigrams(texts: Any, *, n_jobs: int | None = -1) -> Any:
     return rows
 
 
-def read_texts(texts: Any, name: str = "texts") -> Rows:
-    """Strings, where a missing cell is an empty one."""
-    rows = read(texts, ANY_TEXT, name)
-    if set(map(type, rows.data)) <= {str}:
-        return rows
+def _as_strings(texts: Any, threads: int) -> _core.Space:
+    """A missing cell is an empty text. Most columns have none, so they are not searched first."""
+    rows = read(texts, ANY_TEXT, "texts")
+    with suppress(TypeError):
+        return as_space(rows, ANY_TEXT, threads)
     filled = [cell if isinstance(cell, str) or not is_missing(cell) else "" for cell in rows.data]
-    return StringRows(filled, rows.origin)
+    return as_space(StringRows(filled, rows.origin), ANY_TEXT, threads)

@@ -1,11 +1,12 @@
 """Choosing and comparing thresholds. Each module calls only those listed below it.
 
 suggest, here   chooses t2 and then t1; a run with a missing threshold calls `complete`
-sweep           measures given pairs; `sweep_table` is its result, and `labels` its true pairs
+sweep           measures given pairs; `sweep_result` is its result, and `labels` its true pairs
 count_search    t2 for a number of canopies
 inner, outer    t2 by default, and t1 for a number of memberships or a recall
 centers         the centers for one t2, and what any t1 would make of them
-survey          samples of the rows, and trial runs on them
+memberships     the canopies of sampled rows, and which of those rows share one
+pilot           the pilot study: samples of the rows, and trial runs on them
 """
 
 from __future__ import annotations
@@ -34,7 +35,7 @@ from .centers import Centers
 from .count_search import TOLERANCE, centers_for_count
 from .inner import default_centers, pilot_size, t2_under
 from .outer import t1_for_memberships, t1_for_recall
-from .survey import Survey
+from .pilot import Pilot
 
 DEFAULT_MEMBERSHIPS = 3.0
 
@@ -103,7 +104,7 @@ def suggest(
     memberships : float, optional
         Sets t1, so that a row is in this many canopies on average, to within 20%.
     recall : float, optional
-        Sets t1, so that this share of rows' ten nearest neighbours share a canopy with them, to
+        Sets t1, so that this fraction of rows' ten nearest neighbours share a canopy with them, to
         within 0.03.
 
     Returns
@@ -127,19 +128,19 @@ def suggest(
         memberships = check_number(memberships, "memberships", 1, _core.MAX_ROWS)
     if recall is not None:
         recall = check_number(recall, "recall", 0, 1)
-    survey = Survey(as_space(data, checked, check_n_jobs(n_jobs)), checked, options)
+    pilot = Pilot(as_space(data, checked, check_n_jobs(n_jobs)), checked, options)
     has_target = memberships is not None or recall is not None
 
-    if n_canopies is not None and survey.n_rows:
-        centers = _meet_count(survey, n_canopies, math.inf if t1 is None else t1)
+    if n_canopies is not None and pilot.n_rows:
+        centers = _meet_count(pilot, n_canopies, math.inf if t1 is None else t1)
     else:
-        centers = _trial_run(survey, t1, t2)
+        centers = _trial_run(pilot, t1, t2)
         if has_target and not centers.is_exact:
-            centers = Centers(survey, centers.t2, survey.n_rows)
+            centers = Centers(pilot, centers.t2, pilot.n_rows)
     if t1 is None:
         t1 = _choose_t1(centers, memberships, recall)
 
-    sample = centers.bounded_sample(_n_probes(survey, len(centers.rows)), t1)
+    sample = centers.bounded_sample(_n_probes(pilot, len(centers.rows)), t1)
     predicted = round(centers.count), centers.memberships(sample), centers.pairs(sample)
     return Thresholds(t1, centers.t2, *predicted)
 
@@ -148,10 +149,10 @@ def complete(
     space: _core.Space, metric: Metric, options: Options, t1: float | None, t2: float | None
 ) -> tuple[float, float]:
     """The thresholds that `suggest` gives when one or both are missing. See `check_given`."""
-    survey = Survey(space, metric, options)
+    pilot = Pilot(space, metric, options)
     if t1 is not None:
-        return t1, _t2_under(survey, t1) if t2 is None else t2
-    centers = _trial_run(survey, None, t2)
+        return t1, _t2_under(pilot, t1) if t2 is None else t2
+    centers = _trial_run(pilot, None, t2)
     return _choose_t1(centers, None, None), centers.t2
 
 
@@ -171,28 +172,28 @@ def _check_one_demand(threshold: str, **demands: object) -> None:
         raise ValueError(f"{' and '.join(given)} each set {threshold}; give only one of them")
 
 
-def _n_probes(survey: Survey, n_centers: int = 0) -> int:
+def _n_probes(pilot: Pilot, n_centers: int = 0) -> int:
     """Rows enough to see a few hundred memberships, and as many pairs among `n_centers`."""
-    least, usual = (16, 128) if survey.is_costly else (100, 256)
-    return max(least, min(max(usual, 10 * math.isqrt(n_centers)), 8192, survey.n_rows // 10))
+    least, usual = (16, 128) if pilot.is_costly else (100, 256)
+    return max(least, min(max(usual, 10 * math.isqrt(n_centers)), 8192, pilot.n_rows // 10))
 
 
-def _t2_under(survey: Survey, t1: float) -> float:
-    return t2_under(survey, t1, DEFAULT_MEMBERSHIPS, _n_probes(survey))
+def _t2_under(pilot: Pilot, t1: float) -> float:
+    return t2_under(pilot, t1, DEFAULT_MEMBERSHIPS, _n_probes(pilot))
 
 
-def _trial_run(survey: Survey, t1: float | None, t2: float | None) -> Centers:
+def _trial_run(pilot: Pilot, t1: float | None, t2: float | None) -> Centers:
     if t2 is None and t1 is not None:
-        t2 = _t2_under(survey, t1)
-    return default_centers(survey) if t2 is None else Centers(survey, t2, pilot_size(survey))
+        t2 = _t2_under(pilot, t1)
+    return default_centers(pilot) if t2 is None else Centers(pilot, t2, pilot_size(pilot))
 
 
-def _meet_count(survey: Survey, target: int, ceiling: float) -> Centers:
-    centers = centers_for_count(survey, target, ceiling)
+def _meet_count(pilot: Pilot, target: int, ceiling: float) -> Centers:
+    centers = centers_for_count(pilot, target, ceiling)
     found = len(centers.rows)
     if abs(found - target) > TOLERANCE * target:
-        if target > survey.n_rows:
-            reason = f"there are only {survey.n_rows:,} rows"
+        if target > pilot.n_rows:
+            reason = f"there are only {pilot.n_rows:,} rows"
         elif found < target and centers.widest_core() == 0:
             reason = f"there are only {found:,} distinct rows, and equal rows share a core"
         elif found > target and centers.t2 >= ceiling:
@@ -204,10 +205,10 @@ def _meet_count(survey: Survey, target: int, ceiling: float) -> Centers:
 
 
 def _choose_t1(centers: Centers, memberships: float | None, recall: float | None) -> float:
-    survey = centers.survey
-    if not survey.n_rows:
+    pilot = centers.pilot
+    if not pilot.n_rows:
         return centers.t2
-    n_probes = 2500 if survey.metric.function is None else 750
+    n_probes = 2500 if pilot.metric.function is None else 750
     if recall is not None:
         t1, reached = t1_for_recall(centers, recall, n_probes)
         if recall - reached > 0.03 or (reached - recall > 0.03 and t1 > centers.t2):
@@ -221,7 +222,7 @@ def _choose_t1(centers: Centers, memberships: float | None, recall: float | None
         # Three memberships among very few canopies would put every row with every other.
         target = max(1.0, min(DEFAULT_MEMBERSHIPS, centers.count / 4))
         # The more canopies the trial missed, the fewer memberships a probe shows.
-        n_probes = _n_probes(survey) * math.ceil(centers.count / len(centers.rows) / 4)
+        n_probes = _n_probes(pilot) * math.ceil(centers.count / len(centers.rows) / 4)
         t1 = t1_for_memberships(centers, target, n_probes)[0]
     return t1
 

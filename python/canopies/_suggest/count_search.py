@@ -15,7 +15,7 @@ import numpy as np
 from .. import _core
 from .centers import Centers
 from .inner import quantile
-from .survey import Survey
+from .pilot import Pilot
 
 TOLERANCE = 0.1
 # For each sample: how many times smaller than the data it is, and the most runs on it.
@@ -32,7 +32,7 @@ class Trial:
     # The count that is expected on all the rows, and the one that the run found.
     count: float
     found: int
-    fingerprint: int
+    centers_hash: int
     # The largest distance inside a core, if measured. Every t2 down to it gives the same run.
     widest: float | None = None
     is_repeat: bool = False
@@ -43,90 +43,90 @@ class Trial:
         return min(self.t2 if self.widest is None else self.widest, LARGEST) * JUST_UNDER
 
 
-def centers_for_count(survey: Survey, target: int, ceiling: float) -> Centers:
+def centers_for_count(pilot: Pilot, target: int, ceiling: float) -> Centers:
     """The whole run, with t2 at most `ceiling`, whose count is near `target` or else nearest."""
-    distances = survey.distances_among(survey.shuffled, 2000)
+    distances = pilot.distances_among(pilot.shuffled, 2000)
     distinct = sorted(set(distances.tolist()) - {math.inf})
     has_ties = 4 * len(distinct) < 3 * len(distances)
     spacing = float(np.diff(distinct).min(initial=math.inf)) if has_ties else None
-    search = _Search(survey, target, ceiling, spacing)
-    t2 = min(quantile(survey, distances, min(0.5, 2 / target)), ceiling)
+    search = _Search(pilot, target, ceiling, spacing)
+    t2 = min(quantile(pilot, distances, min(0.5, 2 / target)), ceiling)
     for shrink, most_runs in SAMPLES:
-        if (size := survey.n_rows // shrink) >= max(64, 8 * math.sqrt(target)):
-            # A sample cannot foretell the count more closely than chance allows.
+        if (size := pilot.n_rows // shrink) >= max(64, 8 * math.sqrt(target)):
+            # A count from a sample has a random error of about its square root.
             slack = max(target * TOLERANCE / 4, math.sqrt(target) / 2)
             t2 = search.on(size, t2, slack, most_runs)[1]
     # Only a small count that seems unreachable uses all these runs.
-    most_runs = 200 if survey.n_rows <= 1000 and not survey.is_costly else 40
-    return search.on(survey.n_rows, t2, target * TOLERANCE, most_runs)[0]
+    most_runs = 200 if pilot.n_rows <= 1000 and not pilot.is_costly else 40
+    return search.on(pilot.n_rows, t2, target * TOLERANCE, most_runs)[0]
 
 
-def _level(count: float, n_rows: int) -> float:
-    """A scale on which the count is nearly linear in log t2."""
+def _log_odds(count: float, n_rows: int) -> float:
+    """The log odds that a row is a center, which is nearly linear in log t2."""
     return math.log(count / (n_rows + 1 - count) if count <= n_rows else count)
 
 
 class _Search:
-    def __init__(self, survey: Survey, target: int, ceiling: float, spacing: float | None) -> None:
-        self.survey, self.target, self.ceiling = survey, target, ceiling
+    def __init__(self, pilot: Pilot, target: int, ceiling: float, spacing: float | None) -> None:
+        self.pilot, self.target, self.ceiling = pilot, target, ceiling
         # The least step between two distances, if many are tied.
         self.spacing = spacing
-        # Tied distances that runs have met.
+        # The widest core of each run, if distances are tied. A step up must pass the next of these.
         self.ties: list[float] = []
         self.outliers = np.empty(0, np.int64)
-        self.may_rehearse = target <= 50 and survey.n_rows >= 8192
-        # How fast `_level` falls with log t2. Each sample hands it on to the next.
+        self.may_use_outliers = target <= 50 and pilot.n_rows >= 8192
+        # How fast `_log_odds` falls with log t2. Each sample hands it on to the next.
         self.slope = 4.0
 
     def on(self, size: int, t2: float, slack: float, most_runs: int) -> tuple[Centers, float]:
         """The best of some runs on `size` rows, and the t2 that a larger sample should try."""
         trials: list[Trial] = []
         for _ in range(most_runs):
-            centers = Centers(self.survey, t2, size)
+            centers = Centers(self.pilot, t2, size)
             trial = self._record(centers, trials)
-            if min(trials, key=self._miss) is trial:
+            if min(trials, key=self._error) is trial:
                 best, widest = centers, trial.widest
-            if self._miss(trial) <= slack:
+            if self._error(trial) <= slack:
                 break
             if (following := self._next(trials, centers.is_exact)) is None:
                 t2 = best.t2
                 break
             t2 = following
-            if centers.is_exact and self.may_rehearse:
-                t2 = self._rehearse(centers, t2, trials)
+            if centers.is_exact and self.may_use_outliers:
+                t2 = self._refine_on_outliers(centers, t2, trials)
         if widest is not None and widest < best.t2:
-            best.t2 = min(best.t2, self.survey.between(widest, best.t2))
+            best.t2 = min(best.t2, self.pilot.between(widest, best.t2))
         return best, t2
 
-    def _rehearse(self, missed: Centers, t2: float, trials: list[Trial]) -> float:
+    def _refine_on_outliers(self, missed: Centers, t2: float, trials: list[Trial]) -> float:
         """Improve on `t2` by runs on the rows that are likely to be centers.
 
-        A small count is a lottery, decided by a few outlying rows that no random sample holds. They
-        are among those that the early centers of a full run left over.
+        When canopies are few, their number depends on a few outlying rows, which a random sample
+        would miss. They are among the rows that the early cores of a full run left over.
         """
-        survey, room = self.survey, self.survey.n_rows // 64
+        pilot, limit = self.pilot, self.pilot.n_rows // 64
         left_over = np.cumsum(missed.cores.sizes()[::-1])[::-1]
-        late = np.flatnonzero(missed.labels >= np.count_nonzero(left_over > room))
+        late = np.flatnonzero(missed.labels >= np.count_nonzero(left_over > limit))
         self.outliers = np.union1d(self.outliers, np.append(late, missed.rows))
-        part = survey.part(room, self.outliers)
-        rehearsal = _Search(part, self.target, self.ceiling, self.spacing)
-        rehearsal.slope, rehearsal.may_rehearse = self.slope, False
-        best = rehearsal.on(part.n_rows, t2, self.target * TOLERANCE, 20)[0]
-        self.may_rehearse = abs(len(best.rows) - self.target) <= self.target * TOLERANCE
+        part = pilot.part(limit, self.outliers)
+        subsearch = _Search(part, self.target, self.ceiling, self.spacing)
+        subsearch.slope, subsearch.may_use_outliers = self.slope, False
+        best = subsearch.on(part.n_rows, t2, self.target * TOLERANCE, 20)[0]
+        self.may_use_outliers = abs(len(best.rows) - self.target) <= self.target * TOLERANCE
         is_new = all(best.t2 != trial.t2 for trial in trials)
-        return best.t2 if self.may_rehearse and is_new else t2
+        return best.t2 if self.may_use_outliers and is_new else t2
 
     def _record(self, centers: Centers, trials: list[Trial]) -> Trial:
         trial = Trial(centers.t2, centers.count, len(centers.rows), hash(centers.rows.tobytes()))
-        trial.is_repeat = any(trial.fingerprint == other.fingerprint for other in trials)
+        trial.is_repeat = any(trial.centers_hash == other.centers_hash for other in trials)
         if self.spacing is not None or trial.is_repeat:
             trial.widest = centers.widest_core()
             if self.spacing is not None:
                 self.ties.append(trial.widest)
-        # The counts found are far steadier than those expected.
-        level = _level(trial.found, centers.size)
+        # The slope comes from the counts found in the sample, as extrapolated ones are noisier.
+        level = _log_odds(trial.found, centers.size)
         changes = [
-            (abs(_level(other.found, centers.size) - level), other.t2 / trial.t2)
+            (abs(_log_odds(other.found, centers.size) - level), other.t2 / trial.t2)
             for other in trials
             if (other.found - trial.found) * (other.t2 - trial.t2) < 0
         ]
@@ -137,12 +137,12 @@ class _Search:
         trials.append(trial)
         return trial
 
-    def _miss(self, trial: Trial) -> float:
+    def _error(self, trial: Trial) -> float:
         return abs(trial.count - self.target)
 
-    def _way(self, trial: Trial) -> float:
-        """How far the trial is above the target, by `_level`."""
-        return _level(trial.count, self.survey.n_rows) - _level(self.target, self.survey.n_rows)
+    def _excess(self, trial: Trial) -> float:
+        """How far the trial is above the target, by `_log_odds`."""
+        return _log_odds(trial.count, self.pilot.n_rows) - _log_odds(self.target, self.pilot.n_rows)
 
     def _next(self, trials: list[Trial], is_exact: bool) -> float | None:
         """The next t2 to try, or None if there is nothing more to learn."""
@@ -156,7 +156,7 @@ class _Search:
             crosses = (low.count > self.target) != (high.count > self.target)
             if crosses and (low.t2 < 0.999 * high.t2 or not self._is_near(low, high)):
                 return self._split(low, high)
-        # The count jumped over the target. Being uneven, it may still hit it close by.
+        # The count jumped over the target. It is not monotonic, so a t2 nearby may still hit it.
         if not is_exact:
             return None
         lowest, highest = ascending[0], ascending[-1]
@@ -176,43 +176,46 @@ class _Search:
 
     def _is_near(self, *trials: Trial) -> bool:
         """Whether chance could account for the miss of any of the trials."""
-        return min(map(self._miss, trials)) <= math.sqrt(self.target)
+        return min(map(self._error, trials)) <= math.sqrt(self.target)
 
     def _split(self, low: Trial, high: Trial) -> float:
         width = high.t2 - low.t2
         if low.is_repeat or high.next_below < high.t2 - width / 20 or width < (self.spacing or 0):
             return high.next_below  # Distances are far apart here, so one run may end the search.
-        part = self._way(low) / (self._way(low) - self._way(high))
+        part = self._excess(low) / (self._excess(low) - self._excess(high))
         return self._round(low.t2, high.next_below, min(max(part, 0.15), 0.85))
 
     def _round(self, low: float, high: float, part: float) -> float:
         """A short number at about `part` of the way from `low` to `high`."""
-        return self.survey.between(*(low * (high / low) ** (part + by) for by in (-0.02, 0.02)))
+        return self.pilot.between(*(low * (high / low) ** (part + by) for by in (-0.02, 0.02)))
 
     def _step_down(self, trials: list[Trial]) -> float | None:
         lowest = min(trials, key=lambda trial: trial.t2)
         if lowest.next_below < _core.SMALLEST:
             return None
-        start = min(lowest.t2, self.survey.metric.largest, LARGEST)
+        start = min(lowest.t2, self.pilot.metric.largest, LARGEST)
         guess = self._round(start / self._stride(lowest, trials) ** 2, start, 0.5)
         return min(guess, lowest.next_below)
 
     def _step_up(self, trials: list[Trial]) -> float | None:
         highest = max(trials, key=lambda trial: trial.t2)
-        start, largest = highest.t2, min(self.survey.metric.largest, LARGEST)
+        start, largest = highest.t2, min(self.pilot.metric.largest, LARGEST)
         if start >= self.ceiling:
             return None
         guess = self._round(start, start * self._stride(highest, trials) ** 2, 0.5)
         next_tie = min((tie for tie in self.ties if tie >= start), default=0.0)
         if guess * JUST_UNDER <= next_tie:
-            guess = self.survey.between(next_tie / JUST_UNDER, next_tie * 1.001)
+            guess = self.pilot.between(next_tie / JUST_UNDER, next_tie * 1.001)
         if guess >= largest:
             guess = largest if start < largest else math.inf
         return min(guess, self.ceiling)
 
     def _stride(self, trial: Trial, trials: list[Trial]) -> float:
         """The factor between the trial's t2 and the target's, by the slope seen so far."""
-        way = abs(self._way(trial))
+        excess = abs(self._excess(trial))
         # Each run that came no nearer makes the next step longer.
-        stalls = sum(abs(self._way(other) - self._way(trial)) <= way / 4 for other in trials) - 1
-        return math.exp(min(max(min(way / self.slope, 1.0), 1e-5) * 3.0**stalls, 16))
+        stalls = (
+            sum(abs(self._excess(other) - self._excess(trial)) <= excess / 4 for other in trials)
+            - 1
+        )
+        return math.exp(min(max(min(excess / self.slope, 1.0), 1e-5) * 3.0**stalls, 16))

@@ -14,10 +14,11 @@ from .._input import as_space
 from .._result.pairs import count_pairs
 from .._util.arguments import Metric, check_metric, check_n_jobs, check_options, check_thresholds
 from .._util.types import Array, Indices, MemberRule, MetricLike, OrderLike
-from .centers import Centers, Sample
+from .centers import Centers
 from .labels import true_pairs
-from .survey import Survey
-from .sweep_table import Sweep, SweepRow
+from .memberships import CanopyLists
+from .pilot import Pilot
+from .sweep_result import Sweep, SweepRow
 
 # A run with more memberships than this, and than 8 a row, is estimated rather than made.
 MOST_MEMBERSHIPS = 20_000_000
@@ -69,15 +70,15 @@ def sweep(
     """
     checked, options = check_metric(metric), check_options(order, seed, members, inclusive)
     pairs, threads = _check_pairs(thresholds, checked), check_n_jobs(n_jobs)
-    survey = Survey(as_space(data, checked, threads), checked, options)
+    pilot = Pilot(as_space(data, checked, threads), checked, options)
     wanted = {}
     if labels is not None:
-        wanted["pair_completeness"] = RowPairs(*true_pairs(labels, survey.n_rows))
+        wanted["pair_completeness"] = RowPairs(*true_pairs(labels, pilot.n_rows))
     n_probes = 2500 if checked.function is None else 200
-    wanted["recall"] = RowPairs(*survey.neighbor_pairs(n_probes), n_probes >= survey.n_rows)
+    wanted["recall"] = RowPairs(*pilot.neighbor_pairs(n_probes), n_probes >= pilot.n_rows)
     rows: dict[tuple[float, float], SweepRow] = {}
     for t2 in {t2 for _, t2 in pairs}:
-        centers = Centers(survey, t2, survey.n_rows)
+        centers = Centers(pilot, t2, pilot.n_rows)
         for t1 in {t1 for t1, inner in pairs if inner == t2}:
             rows[t1, t2] = _measure(centers, t1, wanted, threads)
     return Sweep([rows[pair] for pair in pairs])
@@ -96,19 +97,20 @@ def _check_pairs(thresholds: Any, metric: Metric) -> list[tuple[float, float]]:
 
 
 def _measure(centers: Centers, t1: float, wanted: Mapping[str, RowPairs], threads: int) -> SweepRow:
-    survey, n_rows, count = centers.survey, centers.survey.n_rows, len(centers.rows)
+    pilot, n_rows, count = centers.pilot, centers.pilot.n_rows, len(centers.rows)
     estimated, pairs = [], None
+    share_a_canopy: Callable[[Indices, Indices], Array]
     # The most that there can be; if that is too many, a sample tells how many there are.
-    total, room = float(n_rows * count), max(MOST_MEMBERSHIPS, 8 * n_rows)
-    if total > room:
+    total, limit = float(n_rows * count), max(MOST_MEMBERSHIPS, 8 * n_rows)
+    if total > limit:
         # Enough rows that those in very many canopies cannot all be missed.
-        enough = max(1000, round(total / room))
+        enough = max(1000, round(total / limit))
         total = centers.memberships(centers.bounded_sample(enough, t1)) * n_rows
-    if total <= room:
-        stored = survey.run(t1, centers.t2)
+    if total <= limit:
+        stored = pilot.run(t1, centers.t2)
         sizes, total = stored.sizes(), stored.total
         largest = int(sizes.max(initial=0))
-        are_together = partial(_meet, partial(_look_up, *stored.csr()), total / max(1, n_rows))
+        share_a_canopy = CanopyLists(*stored.csr(), threads).share_a_canopy
         if np.square(sizes, dtype=np.float64).sum() / 2 <= MOST_PAIRS:
             pairs = count_pairs(stored, threads)
     else:
@@ -117,15 +119,15 @@ def _measure(centers: Centers, t1: float, wanted: Mapping[str, RowPairs], thread
         sizes = np.array([centers.size_of(canopy, t1) for canopy in some])
         popular = np.bincount(centers.bounded_sample(PAIR_PROBES, t1).canopies, minlength=1)
         largest = max(int(sizes.max()), centers.size_of(int(popular.argmax()), t1))
-        are_together = partial(_meet_unbuilt, centers, t1, total / n_rows)
+        share_a_canopy = partial(_share_an_unbuilt_canopy, centers, t1, total / n_rows, threads)
     if pairs is None:
         estimated += ["pairs", "reduction_ratio"]
         pairs = centers.pairs(centers.bounded_sample(PAIR_PROBES, t1))
-    shares, each = {}, total / max(1, n_rows)
+    kept, per_row = {}, total / max(1, n_rows)
     for name, candidates in wanted.items():
-        most = max(1000, int(MOST_LOOKUPS / max(1, each)))
+        most = max(1000, int(MOST_LOOKUPS / max(1, per_row)))
         first, second = candidates.first[:most], candidates.second[:most]
-        shares[name] = float(are_together(first, second).mean()) if len(first) else math.nan
+        kept[name] = float(share_a_canopy(first, second).mean()) if len(first) else math.nan
         if not candidates.are_all or len(first) < len(candidates.first):
             estimated.append(name)
     return SweepRow(
@@ -136,44 +138,29 @@ def _measure(centers: Centers, t1: float, wanted: Mapping[str, RowPairs], thread
         mean_size=total / max(1, count),
         max_size=largest,
         singletons=round(np.count_nonzero(sizes == 1) * count / max(1, len(sizes))),
-        memberships=each,
+        memberships=per_row,
         pairs=pairs,
         reduction_ratio=1 - pairs / max(1, math.comb(n_rows, 2)),
-        recall=shares["recall"],
-        pair_completeness=shares.get("pair_completeness"),
+        recall=kept["recall"],
+        pair_completeness=kept.get("pair_completeness"),
         estimated=tuple(estimated),
     )
 
 
-def _look_up(starts: Indices, canopies: Array, rows: Indices) -> Sample:
-    """The memberships of `rows`, from those of every row in compressed form."""
-    counts = starts[rows + 1] - starts[rows]
-    positions = np.repeat(np.arange(len(rows)), counts)
-    shifts = starts[rows + 1] - np.cumsum(counts)
-    return Sample(len(rows), positions, canopies[np.arange(len(positions)) + shifts[positions]])
-
-
-def _meet(
-    memberships_of: Callable[[Indices], Sample], each: float, first: Indices, second: Indices
+def _share_an_unbuilt_canopy(
+    centers: Centers, t1: float, per_row: float, threads: int, first: Indices, second: Indices
 ) -> Array:
-    """Which pairs have a canopy in common, where a row has about `each` memberships."""
-    together, step = np.zeros(len(first), np.bool_), max(1, int(BATCH / max(1, each)))
-    for start in range(0, len(first), step):
-        sides = (memberships_of(rows[start : start + step]) for rows in (first, second))
-        keys = np.sort(np.concatenate([side.positions << 32 | side.canopies for side in sides]))
-        together[start + (keys[1:][keys[1:] == keys[:-1]] >> 32)] = True
-    return together
+    """Which pairs would share a canopy, where a row has about `per_row` memberships.
 
-
-def _meet_unbuilt(
-    centers: Centers, t1: float, each: float, first: Indices, second: Indices
-) -> Array:
-    """Like `_meet`, from the centers. Most pairs meet in an early canopy, and drop out there."""
+    It tries ever longer runs of canopies. Most pairs meet in an early one, and drop out there.
+    """
     together, start, end = np.zeros(len(first), np.bool_), 0, 16
     while start < len(centers.rows) and len(apart := np.flatnonzero(~together)):
-        # Early centers lie where the rows are thickest, so allow for more than their share.
-        expected = min(8 * each * end / len(centers.rows), each, end)
-        memberships_of = partial(centers.sample, t1=t1, among=slice(start, end))
-        together[apart] = _meet(memberships_of, expected, first[apart], second[apart])
+        # Early centers lie where the rows are densest, so they hold more rows than the average.
+        expected = min(8 * per_row * end / len(centers.rows), per_row, end)
+        for batch in np.array_split(apart, 1 + int(len(apart) * expected) // BATCH):
+            rows = np.append(first[batch], second[batch])
+            lists = CanopyLists(*centers.sample(rows, t1, slice(start, end)).by_row(), threads)
+            together[batch] = lists.share_a_canopy(*np.arange(len(rows)).reshape(2, -1))
         start, end = end, 4 * end
     return together

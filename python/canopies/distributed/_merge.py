@@ -37,10 +37,10 @@ def merge(chunks: Chunks, job: Job, n_jobs: int | None) -> Partitions:
     for chunk, home in enumerate(scheduler.locate(chunks.rows)):
         held[home].append(chunk)
     threads, nbytes = scheduler.threads(), sum(info.nbytes for info in chunks.infos)
-    # Each thread may be merging, with the rows held twice. And a worker with far more than its
-    # share keeps several partitions, so that Dask can give some to idle workers.
-    fair_share = nbytes / max(len(threads), 1)
-    most = min(LARGEST_PARTITION_BYTES, scheduler.memory_per_thread() / 4, 1.5 * fair_share)
+    # Each thread may be merging, with the rows held twice. And a worker with far more than the
+    # average keeps several partitions, so that Dask can give some to idle workers.
+    even_split = nbytes / max(len(threads), 1)
+    most = min(LARGEST_PARTITION_BYTES, scheduler.memory_per_thread() / 4, 1.5 * even_split)
     owners = np.empty(len(chunks.rows), np.int64)
     pieces, layouts, homes = [], list[Layout](), []
     for home, its_chunks in held.items():

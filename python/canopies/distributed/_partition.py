@@ -77,7 +77,7 @@ class Partition:
     job: Job
 
     @cached_property
-    def share(self) -> _core.Share:
+    def searcher(self) -> _core.Share:
         space = as_space(self.rows, self.job.metric, self.layout.threads)
         return _core.Share(space, self.layout.spans, self.job.n_rows, self.job.options)
 
@@ -99,7 +99,7 @@ def make_partition(chunks: Sequence[Rows], layout: Layout, job: Job) -> Partitio
 
 
 def offer_candidates(partition: Partition, state: State | None, limit: int) -> Offer:
-    rows, indices, ranks, left = partition.share.offer(_taken(partition, state), limit)
+    rows, indices, ranks, left = partition.searcher.offer(_taken(partition, state), limit)
     n_found = 0 if state is None else len(keep_members(state)[-1])
     return Offer(indices, ranks, partition.rows.take(rows), left, n_found)
 
@@ -107,7 +107,7 @@ def offer_candidates(partition: Partition, state: State | None, limit: int) -> O
 def apply_centers(partition: Partition, state: State | None, winners: Winners) -> State:
     queries = as_space(winners.rows, partition.job.metric, partition.layout.threads)
     taken, centers = _taken(partition, state), aligned(winners.indices)
-    return partition.share.apply(taken, centers, queries, winners.to_come)
+    return partition.searcher.apply(taken, centers, queries, winners.to_come)
 
 
 def keep_members(state: State) -> Found:

@@ -31,11 +31,11 @@ class SweepRow:
     pairs : int
         The pairs of rows that share a canopy.
     reduction_ratio : float
-        The share of all pairs that do not.
+        The fraction of all pairs that do not.
     recall : float
-        The share of rows' ten nearest neighbours that share a canopy with them.
+        The fraction of rows' ten nearest neighbours that share a canopy with them.
     pair_completeness : float or None
-        The share of the pairs with equal labels that share a canopy. NaN if there are none.
+        The fraction of the pairs with equal labels that share a canopy. NaN if there are none.
     estimated : tuple of str
         The names of the figures that come from a sample.
     """
@@ -115,7 +115,7 @@ class Sweep(Sequence[SweepRow]):
         ):
             place: dict[str, Any] = {"xytext": (4, -11), "textcoords": "offset points"}
             ax.annotate(f"{t1:g}/{t2:g}", (point[0], point[1]), fontsize="small", **place)
-        ax.set(xscale="log", xlabel="pairs that share a canopy, at t1/t2", ylabel="share kept")
+        ax.set(xscale="log", xlabel="pairs that share a canopy, at t1/t2", ylabel="fraction kept")
         ax.margins(0.12)
         ax.legend()
         return ax

@@ -1,7 +1,7 @@
-"""Samples of the data, and trial runs on them.
+"""The pilot study of a run: samples of the data, and trial runs on them.
 
-Sample sizes depend on the number of rows and the metric alone, never on a clock or a container, so
-that a chosen threshold is as repeatable as a run.
+Sample sizes depend on the rows and the metric alone, never on a clock or a container, so that a
+chosen threshold is as repeatable as a run.
 """
 
 from __future__ import annotations
@@ -21,7 +21,7 @@ NEIGHBORS = 10
 COSTLY_CELLS = 4096
 
 
-class Survey:
+class Pilot:
     """Rows, and the rules of the run that is planned on them."""
 
     def __init__(self, space: _core.Space, metric: Metric, options: Options) -> None:
@@ -47,14 +47,14 @@ class Survey:
         """Random rows, from the end that trials reach last."""
         return self.shuffled[max(0, self.n_rows - count) :]
 
-    def part(self, first: int, others: Indices) -> Survey:
+    def part(self, first: int, others: Indices) -> Pilot:
         """The `first` rows that the run draws and some `others`, in the run's order."""
         order = self.shuffled if self.options.seed is not None else self.options.permutation
         order = np.arange(self.n_rows) if order is None else order
         chosen = np.zeros(self.n_rows, np.bool_)
         chosen[order[:first]] = chosen[others] = True
         options = self.options._replace(seed=None, permutation=None)
-        return Survey(self.space.take(order[chosen[order]]), self.metric, options)
+        return Pilot(self.space.take(order[chosen[order]]), self.metric, options)
 
     def run(self, t1: float, t2: float) -> _core.Memberships:
         return _store(self.space, self.options.at(t1, t2))
