@@ -94,6 +94,8 @@ BAD_DATA = [
     (pl.Series([{"x": 1}, {"x": None}]), None, "row 1 of data, column 'x', is missing"),
     (pl.Series([[date(2020, 1, 1)]]), None, "datetime64"),
     (pl.Series([[0], [2**53 + 1]]), None, "row 1 .* float64 cannot hold"),
+    (pl.Series([[2**53 + 1]], dtype=pl.List(pl.Int128)), None, "row 0 .* float64 cannot hold"),
+    (pd.DataFrame({"a": [1, None]}, dtype=object), None, "row 1 of data, column 'a', is missing"),
     (pl.Series([[1, 2], None]), None, "row 1 of data, column '', is missing"),
     (pa.array([[1, 2], [1, None]]), None, "row 1 of data holds NaN"),
     (pa.array([[1, 2], [1, None]], pa.list_(pa.int8(), 2)), None, "row 1 of data holds NaN"),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections import Counter
+from collections.abc import Sized
 from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
 import numpy as np
@@ -104,12 +105,13 @@ def cells(frame: Frame, name: str, first_row: int) -> Array | list[Any]:
     """The numbers as one array, or the cells of a column of sets or vectors."""
     import narwhals as nw
 
-    frame = _lone_column(frame)
-    if isinstance(frame, nw.DataFrame):
-        return _side_by_side(list(frame.iter_columns()), len(frame), name, first_row)
-    if frame.dtype == nw.Object:
-        return frame.to_list()
-    column = _storage(frame)
+    lone = _lone_column(frame)
+    if isinstance(lone, nw.DataFrame):
+        return _side_by_side(list(lone.iter_columns()), len(lone), name, first_row)
+    # Objects in a frame that are not sets or vectors go on, so that errors can name their column.
+    if lone.dtype == nw.Object and (lone is frame or (len(lone) and isinstance(lone[0], Sized))):
+        return lone.to_list()
+    column = _storage(lone)
     if not column.dtype.is_nested():
         return _side_by_side([column], len(column), name, first_row)
     _check_filled([column], name, first_row)
@@ -136,10 +138,12 @@ def _storage(column: nw.Series[Any]) -> nw.Series[Any]:
     return plain.alias(str(column.name))
 
 
-def _vectors(column: nw.Series[Any]) -> Array:
-    """A 2-d array if that is quick, or else an array of arrays."""
+def _vectors(column: nw.Series[Any]) -> Array | list[Any]:
+    """A 2-d array if that is quick, or else a vector for each row."""
     import narwhals as nw
 
+    if getattr(column.dtype, "inner", None) in (nw.Int128, nw.UInt128):  # NumPy has neither.
+        return column.to_list()
     if isinstance(column.dtype, nw.Array) and not column.implementation.is_polars():
         lists = column.to_arrow()
         flat: Array = lists.flatten().to_numpy(zero_copy_only=False)
