@@ -139,7 +139,7 @@ def test_tensors_that_numpy_cannot_convert(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("metric", "plain"), [("jaccard", "data != 0"), ("hamming", "data.astype('int16')")]
+    ("metric", "plain"), [("jaccard", "x != 0"), ("hamming", "x.astype('int16')")]
 )
 @pytest.mark.parametrize("dtype", [np.uint8, np.int8])
 def test_both_remedies_for_doubtful_bytes_work(metric, plain, dtype):
@@ -148,7 +148,7 @@ def test_both_remedies_for_doubtful_bytes_work(metric, plain, dtype):
         canopies.paired(data, metric=metric)
     remedies = re.search(r"pass (.*) if they are, or (.*) for plain", str(refusal.value)).groups()
     assert remedies[1] == plain
-    rows = [eval(remedy, {"canopies": canopies, "data": data}) for remedy in remedies]
+    rows = [eval(remedy, {"canopies": canopies, "x": data}) for remedy in remedies]
     distances = [canopies.paired(each, metric=metric)([0], [1])[0] for each in rows]
     assert distances == [1, 0 if metric == "jaccard" else 1]
 

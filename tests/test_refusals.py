@@ -103,9 +103,9 @@ BAD_DATA = [
     (pl.Series([{"lng": 9, "lat": 60}]), "haversine_km", "the other order"),
     (pl.DataFrame({"ids": [[1, 2], [4, 5]]}), "jaccard", r"set\(row\)"),
     ([{1, 2}], "hamming", "but data is sets; use 'manhattan'"),
-    (np.uint8([[1], [2]]), "jaccard", r"row 1 .*Bits\(data\).* data != 0"),
-    (np.uint8([[127], [128]]), "hamming", r"row 1 .*Bits\(data\).*astype"),
-    (np.int8([[127], [-128]]), "hamming", r"row 1 .*Bits\(data.view"),
+    (np.uint8([[1], [2]]), "jaccard", r"row 1 .*Bits\(x\).* x != 0"),
+    (np.uint8([[127], [128]]), "hamming", r"row 1 .*Bits\(x\).*astype"),
+    (np.int8([[127], [-128]]), "hamming", r"row 1 .*Bits\(x.view"),
     (pd.DataFrame(np.uint8([[1, 0], [0xF0, 1]])), "jaccard", "row 1 .* packed bits"),
     (pl.Series(np.uint8([[1, 0], [0xF0, 1]])), "hamming", "row 1 .* packed bits"),
     (pd.DataFrame({"a": ["x"], "b": ["y"]}), "levenshtein", "one column of strings"),
@@ -212,4 +212,4 @@ def is_savable(data):
 def test_the_command_refuses_in_the_same_words(line, data, metric, command):
     np.save("x.npy", data)
     error = command.refuses(f"{line} --t1 1 --t2 0.5 --metric {metric or 'euclidean'}")
-    assert expected_refusal(data, metric)[1] in re.sub(r"\bleft\b", "data", error)
+    assert expected_refusal(data, metric)[1] in re.sub(r"\bleft\b|x\.npy", "data", error)

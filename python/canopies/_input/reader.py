@@ -171,11 +171,12 @@ def _check_not_packed(rows: DenseRows, metric: Metric) -> None:
     largest: Array = array.view(np.uint8).max(axis=1, initial=0)
     if len(doubtful := np.flatnonzero(largest > largest_plain)):
         name, first_row, _ = rows.origin
-        packed = name if array.dtype == np.uint8 else f"{name}.view('uint8')"
-        plain = f"{name} != 0" if metric.presence_only else f"{name}.astype('int16')"
+        packed = "x" if array.dtype == np.uint8 else "x.view('uint8')"
+        plain = "x != 0" if metric.presence_only else "x.astype('int16')"
         raise ValueError(
             f"row {first_row + doubtful[0]} of {name} has bytes that may be packed bits; for "
-            f"{metric.name}, pass canopies.Bits({packed}) if they are, or {plain} for plain values"
+            f"{metric.name}, pass canopies.Bits({packed}) if they are, or {plain} for plain "
+            "values; the command has --bits"
         )
 
 
