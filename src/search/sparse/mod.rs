@@ -25,6 +25,8 @@ use crate::rows::{Rows, Sparse, sample};
 
 /// The cuts to try, as shares of the cosine that a hit needs.
 const CUTS: [f64; 7] = [0.05, 0.15, 0.3, 0.45, 0.6, 0.75, 0.9];
+/// The cut where there is no trial. It was the best for top-10 on names and on sentences.
+const USUAL_CUT: f64 = 0.4;
 /// Building costs about as much as measuring this many queries against every row.
 const WORTH_AN_INDEX: usize = 4;
 
@@ -41,21 +43,25 @@ fn build(outlook: &Outlook) -> Option<Box<dyn Search>> {
     let rows = sparse(outlook.space.rows);
     let index =
         InvertedIndex::new(outlook.space.metric.overlap_filter?, outlook.settings.simd, rows)?;
-    let mut cut = 0.5;
-    if let Some(radii) =
-        outlook.radii.filter(|_| outlook.expected_queries >= 64 && rows.count() >= 4096)
-    {
-        let queries = sparse(outlook.queries);
-        let cost = |cut: f64| {
-            let mut scratch = Scratch::new(&index);
-            let each = |&query: &u32| {
-                Probe::new(&index, queries, query as usize, &mut scratch).cost(radii.outer, cut)
-            };
-            (sample(queries.count(), 24).iter().map(each).sum::<usize>(), cut)
-        };
-        cut = pool::map(CUTS, cost).into_iter().min_by_key(|trial| trial.0)?.1;
-    }
+    let is_large = outlook.expected_queries >= 64 && rows.count() >= 4096;
+    let cut = match outlook.radii {
+        Some(radii) if is_large => cheapest_cut(&index, sparse(outlook.queries), radii.outer),
+        _ => USUAL_CUT,
+    };
     Some(Box::new(InvertedSearch { index, cut, idle: Mutex::default() }))
+}
+
+/// Tries each cut on a sample of the queries.
+fn cheapest_cut(index: &InvertedIndex, queries: &Sparse, radius: f64) -> f64 {
+    let drawn = sample(queries.count(), 24);
+    let trials = pool::map(CUTS, |cut| {
+        let mut scratch = Scratch::new(index);
+        let cost = |&query: &u32| {
+            Probe::new(index, queries, query as usize, &mut scratch).cost(radius, cut)
+        };
+        (drawn.iter().map(cost).sum::<usize>(), cut)
+    });
+    trials.into_iter().min_by_key(|trial| trial.0).expect("there are cuts").1
 }
 
 struct InvertedSearch {

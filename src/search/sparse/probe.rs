@@ -21,12 +21,14 @@ use crate::with_floats;
 
 /// How many rows ahead of the one being checked are fetched.
 const AHEAD: usize = 8;
+/// The first stage reads only the postings of rows that could be nearly equal to the query.
+const FIRST_LEVEL: f64 = 0.75;
 /// Each stage's level, as a share of the one before.
-const NEXT_LEVEL: f64 = 0.55;
+const NEXT_LEVEL: f64 = 0.5;
 /// A stage at a lower level than this would read nearly all that is left.
 const LOWEST_LEVEL: f64 = 0.04;
 /// A row is promising if it would be in reach with this share of what is unread.
-const LIKELY_SHARE: f64 = 0.25;
+const LIKELY_SHARE: f64 = 0.1;
 /// The rows that are checked before the reach is looked at again. Each later batch is twice as long.
 const FIRST_BATCH: usize = 16;
 
@@ -66,6 +68,8 @@ pub struct Probe<'a> {
     rounding: f64,
     /// For each of the query's terms, the postings that have been read.
     read: Vec<&'a [Posting]>,
+    /// The most that the other postings add to any row's cosine.
+    unread: f64,
 }
 
 impl<'a> Probe<'a> {
@@ -92,7 +96,7 @@ impl<'a> Probe<'a> {
         // product and the reference's. The 16 allow for the roots, products and quotients.
         let rounding = (span.len() + index.longest_row + 16) as f64 * 4.0 * f64::EPSILON;
         let read = vec![&[][..]; scratch.unit.len()];
-        Self { index, scratch, query, width: queries.width, size, rounding, read }
+        Self { index, scratch, query, width: queries.width, size, rounding, read, unread: 1.0 }
     }
 
     /// The work, in postings, that a search within `radius` would take with this `cut`.
@@ -101,8 +105,8 @@ impl<'a> Probe<'a> {
         let least = self.least_cosine(overlap);
         self.read_down_to(cut * least);
         let mut suspects = Vec::new();
-        self.scratch.sums.drain(&self.read, least - cut * least, &mut suspects);
-        let to_check = suspects.iter().filter(|&&each| self.may_reach(overlap, each, cut * least));
+        self.scratch.sums.drain(&self.read, least - self.unread, &mut suspects);
+        let to_check = suspects.iter().filter(|&&each| self.may_reach(overlap, each, self.unread));
         let mean_length = self.index.terms.len() / self.index.sizes.len();
         let postings: usize = self.read.iter().map(|list| list.len()).sum();
         postings + 8 * suspects.len() + to_check.count() * (40 + 2 * mean_length)
@@ -111,13 +115,13 @@ impl<'a> Probe<'a> {
     /// The last level is `cut` times the cosine that a row needs.
     pub fn search(mut self, task: &Task, cut: f64, out: &mut dyn Collector) {
         let mut suspects = std::mem::take(&mut self.scratch.suspects);
-        let mut level = cut * self.least_cosine(self.overlap(out.radii().outer));
+        let mut level = if self.can_shrink(out) { FIRST_LEVEL } else { 0.0 };
         loop {
             let least = self.least_cosine(self.overlap(out.reach(self.query)));
             if level < LOWEST_LEVEL || level <= cut * least {
                 self.read_down_to(cut * least);
-                self.scratch.sums.drain(&self.read, least - cut * least, &mut suspects);
-                self.check_suspects(task, &mut suspects, cut * least, out);
+                self.scratch.sums.drain(&self.read, least - self.unread, &mut suspects);
+                self.check_suspects(task, &mut suspects, self.unread, out);
                 break;
             }
             self.read_down_to(level);
@@ -131,6 +135,7 @@ impl<'a> Probe<'a> {
 
     /// Reads on, until what is unread can add at most `level` to any row's cosine.
     fn read_down_to(&mut self, level: f64) {
+        self.unread = self.unread.min(level);
         let Scratch { sums, unit, .. } = &mut *self.scratch;
         for (&(term, _), read) in unit.iter().zip(&self.read) {
             prefetch(self.index.postings(term)[read.len()..].get(..32).unwrap_or_default());
@@ -153,7 +158,7 @@ impl<'a> Probe<'a> {
         unread: f64,
         out: &mut dyn Collector,
     ) {
-        let can_shrink = out.reach(self.query) > out.radii().outer;
+        let can_shrink = self.can_shrink(out);
         let mut batch_size = if can_shrink { FIRST_BATCH } else { usize::MAX };
         let mut rest = suspects;
         while !rest.is_empty() {
@@ -170,19 +175,13 @@ impl<'a> Probe<'a> {
                 rest.select_nth_unstable_by_key(batch_size, |suspect| !suspect.sum);
             }
             let (batch, later) = rest.split_at_mut(batch_size.min(left));
-            self.check_batch(task, batch, can_shrink, out);
+            self.check_batch(task, batch, out);
             rest = later;
             batch_size = batch_size.saturating_mul(2);
         }
     }
 
-    fn check_batch(
-        &mut self,
-        task: &Task,
-        batch: &[Suspect],
-        can_shrink: bool,
-        out: &mut dyn Collector,
-    ) {
+    fn check_batch(&mut self, task: &Task, batch: &[Suspect], out: &mut dyn Collector) {
         let rows = sparse(task.space.rows);
         let mut dots = std::mem::take(&mut self.scratch.dots);
         batch.iter().for_each(|suspect| prefetch(&rows.starts[suspect.row as usize..][..1]));
@@ -195,7 +194,7 @@ impl<'a> Probe<'a> {
         }
         let mut bounds = self.bounds(out);
         retain(&mut dots, |(row, dot)| dot >= self.needed(bounds.outer, row).0);
-        if can_shrink {
+        if self.can_shrink(out) {
             batch.iter().for_each(|suspect| self.mark_checked(suspect.row));
             dots.iter().for_each(|&(row, _)| prefetch(&rows.columns[rows.span(row as usize)]));
             dots.sort_unstable_by(|a, b| b.1.total_cmp(&a.1));
@@ -260,13 +259,16 @@ impl<'a> Probe<'a> {
         Some(distance)
     }
 
+    fn can_shrink(&self, out: &dyn Collector) -> bool {
+        out.reach(self.query) > out.radii().outer
+    }
+
     fn bounds(&self, out: &dyn Collector) -> Bounds {
         let radii = out.radii();
-        let reach = out.reach(self.query);
         Bounds {
-            outer: self.overlap(reach),
+            outer: self.overlap(out.reach(self.query)),
             inner: (radii.inner >= 0.0).then(|| self.overlap(radii.inner)),
-            can_accept: reach <= radii.outer && is_sufficient(self.index.rule),
+            can_accept: !self.can_shrink(out) && is_sufficient(self.index.rule),
         }
     }
 
