@@ -182,6 +182,13 @@ pub static METRICS: &[Metric] = &[
         string_filter: Some(StringFilter::Edits),
         ..CALLABLE
     },
+    Metric {
+        spellings: &["jaro_winkler"],
+        kinds: &["strings"],
+        largest: 1.0,
+        formula: Formula::Strings(reference::jaro_winkler),
+        ..CALLABLE
+    },
 ];
 
 impl Metric {

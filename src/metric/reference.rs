@@ -133,10 +133,17 @@ pub fn levenshtein(a: Str, b: Str) -> f64 {
 
 /// `None` if it takes more than `most` edits, which is quicker to find out.
 pub fn levenshtein_up_to(a: Str, b: Str, most: usize) -> Option<usize> {
-    fn points<C: Copy + Into<u32>>(chars: &[C]) -> impl DoubleEndedIterator<Item = u32> + Clone {
-        chars.iter().map(|&c| c.into())
-    }
     use rapidfuzz::distance::levenshtein::{Args, distance_with_args};
     let limit = Args::default().score_cutoff(most);
     with_chars!(a, |a| with_chars!(b, |b| distance_with_args(points(a), points(b), &limit)))
+}
+
+/// 1 minus the similarity, with RapidFuzz's default weight of 0.1 for a common prefix.
+pub fn jaro_winkler(a: Str, b: Str) -> f64 {
+    use rapidfuzz::distance::jaro_winkler::similarity;
+    1.0 - with_chars!(a, |a| with_chars!(b, |b| similarity(points(a), points(b))))
+}
+
+fn points<C: Copy + Into<u32>>(chars: &[C]) -> impl DoubleEndedIterator<Item = u32> + Clone {
+    chars.iter().map(|&c| c.into())
 }
