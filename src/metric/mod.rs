@@ -75,6 +75,18 @@ pub enum OverlapRule {
 pub enum StringFilter {
     /// The distance is the number of edits.
     Edits,
+    /// No distance is under what this gives, and it does not rise as the resemblance does.
+    CommonCharacters(fn(Resemblance) -> f64),
+}
+
+/// The most that two strings can have in common.
+#[derive(Clone, Copy)]
+pub struct Resemblance {
+    pub lengths: [usize; 2],
+    /// Characters, in any order.
+    pub common: usize,
+    /// Characters at the start.
+    pub prefix: usize,
 }
 
 const NUMBERS: &[&str] = &["dense", "sparse"];
@@ -187,6 +199,7 @@ pub static METRICS: &[Metric] = &[
         kinds: &["strings"],
         largest: 1.0,
         formula: Formula::Strings(reference::jaro_winkler),
+        string_filter: Some(StringFilter::CommonCharacters(reference::least_jaro_winkler)),
         ..CALLABLE
     },
 ];

@@ -1,6 +1,7 @@
 //! The one definition of each distance: float64, summed from the first column to the last, with no
 //! fused multiply-add. Fast searches only decide which pairs need not come here.
 
+use super::Resemblance;
 use crate::rows::{Float, Str};
 use crate::with_chars;
 
@@ -142,6 +143,16 @@ pub fn levenshtein_up_to(a: Str, b: Str, most: usize) -> Option<usize> {
 pub fn jaro_winkler(a: Str, b: Str) -> f64 {
     use rapidfuzz::distance::jaro_winkler::similarity;
     1.0 - with_chars!(a, |a| with_chars!(b, |b| similarity(points(a), points(b))))
+}
+
+/// The distance if every common character matched, and none were transposed.
+pub fn least_jaro_winkler(Resemblance { lengths: [a, b], common, prefix }: Resemblance) -> f64 {
+    if a == 0 || b == 0 {
+        return 0.0;
+    }
+    let jaro = ((common * (a + b)) as f64 / (a * b) as f64 + 1.0) / 3.0;
+    // The 1e-12 is far above the rounding of the ten or so steps here and in the distance.
+    (1.0 - jaro) * (1.0 - 0.1 * prefix.min(4) as f64) - 1e-12
 }
 
 fn points<C: Copy + Into<u32>>(chars: &[C]) -> impl DoubleEndedIterator<Item = u32> + Clone {

@@ -64,7 +64,7 @@ fn planner_for(space: Space, settings: Settings) -> Option<Box<dyn Planner>> {
         _ if settings.search == Some(Forced::Scan) => None,
         Rows::Sparse(_) => sparse::planner(space.metric),
         Rows::Bits(_) => space.metric.overlap_filter.map(|_| bits::planner()),
-        Rows::Text(_) => space.metric.string_filter.map(strings::planner),
+        Rows::Text(_) => space.metric.string_filter.map(|_| strings::planner()),
         Rows::Objects(_) => None,
     }
 }

@@ -88,6 +88,8 @@ fn string_searches_equal_the_reference() {
         for (row, chars) in clustered(longest, letters).chunks(longest).enumerate() {
             text.push(Str::Wide(&chars[row % 3..longest - row % 5]));
         }
-        assert_all_searches_agree("levenshtein", &Rows::Text(text));
+        let rows = Rows::Text(text);
+        assert_all_searches_agree("levenshtein", &rows);
+        assert_all_searches_agree("jaro_winkler", &rows);
     }
 }

@@ -1,205 +1,35 @@
-//! Edit distance from one query to 512 strings at once.
-//!
-//! Strings are sorted by length and stored position by position, so that one cell of the edit table
-//! is a few logic operations on planes (Myers' recurrences, 1999). Only the diagonals that a near
-//! string can use are filled (Ukkonen, 1985), and a block is left as soon as all its strings are
-//! too far. Characters are compared by six bits alone, so the result is a lower bound.
+//! Searches over strings: `banded` for edit distance, and `bag` for distances that the number of
+//! common characters bounds.
 
-mod table;
+mod bag;
+mod banded;
+mod edit_table;
 
-use table::Table;
+use bag::Bags;
+use banded::Banded;
 
+use super::Search;
 use super::index::{Once, Outlook, Planner};
-use super::plane::{PLANE_ROWS, Plane};
-use super::{Collector, Search, Task};
-use crate::base::memory::zeroed;
-use crate::base::pool;
-use crate::base::row_set::RowSet;
-use crate::metric::reference::levenshtein_up_to;
-use crate::metric::{Space, StringFilter};
-use crate::rows::{Rows, Str, Text};
-use crate::simd::{Level, dispatch};
-use crate::with_chars;
+use crate::metric::StringFilter;
+use crate::rows::{Rows, Text};
 
 /// Building costs about as much as measuring this many queries against every row.
 const WORTH_AN_INDEX: usize = 2;
 
-/// A character sets one plane for its low three bits, and one for the next three.
-type Position = [Plane; 16];
+pub fn planner() -> Box<dyn Planner> {
+    Once::boxed(WORTH_AN_INDEX, build)
+}
 
-pub fn planner(filter: StringFilter) -> Box<dyn Planner> {
-    let StringFilter::Edits = filter;
-    Once::boxed(WORTH_AN_INDEX, |outlook: &Outlook| {
-        Some(Box::new(Strings::new(text(outlook.space.rows), outlook.settings.simd)))
+fn build(outlook: &Outlook) -> Option<Box<dyn Search>> {
+    let rows = text(outlook.space.rows);
+    let level = outlook.settings.simd;
+    Some(match outlook.space.metric.string_filter? {
+        StringFilter::Edits => Box::new(Banded::new(rows, level)),
+        StringFilter::CommonCharacters(bound) => Box::new(Bags::new(rows, bound, level)),
     })
 }
 
 fn text<'a>(rows: &'a Rows) -> &'a Text {
     let Rows::Text(text) = rows else { unreachable!("planned for strings") };
     text
-}
-
-fn classes(string: Str) -> Vec<u8> {
-    with_chars!(string, |chars| chars.iter().map(|&c| (u64::from(c) % 64) as u8).collect())
-}
-
-/// The strings of one length in a block.
-struct Group {
-    len: usize,
-    count: usize,
-    mask: Plane,
-}
-
-struct Block {
-    rows: Vec<u32>,
-    groups: Vec<Group>,
-    /// Only the first positions of strings that are much longer than most in the block.
-    positions: Vec<Position>,
-}
-
-struct Strings {
-    level: Level,
-    blocks: Vec<Block>,
-}
-
-/// One query's part in a pass: it wants the rows at `fewest` to `most` edits.
-struct Wanted {
-    query: usize,
-    classes: Vec<u8>,
-    fewest: usize,
-    most: usize,
-}
-
-impl Strings {
-    fn new(text: &Text, level: Level) -> Self {
-        // Strings that start alike drop out of a block together.
-        let key = |row: usize| {
-            let string = text.row(row);
-            let start = with_chars!(string, |chars| chars
-                .iter()
-                .take(5)
-                .fold(0, |key, &c| key << 6 | (u64::from(c) % 64)));
-            ((string.count() as u64) << 30 | start, row as u32)
-        };
-        let mut keys: Vec<_> = (0..text.count()).map(key).collect();
-        pool::sort(&mut keys);
-        Self::of_sorted(text, level, &Vec::from_iter(keys.into_iter().map(|key| key.1)))
-    }
-
-    fn of_sorted(text: &Text, level: Level, rows: &[u32]) -> Self {
-        Self { level, blocks: pool::map(rows.chunks(PLANE_ROWS), |rows| Block::new(text, rows)) }
-    }
-
-    fn pass(&self, task: &Task, wanted: &[Wanted], out: &mut dyn Collector) {
-        let (rows, queries, mut table) =
-            (text(task.space.rows), text(task.queries), Table::default());
-        let widest = wanted.iter().map(|each| each.most).max().unwrap_or(0);
-        for block in &self.blocks {
-            pool::checkpoint();
-            let (shortest, longest) =
-                (block.groups[0].len, block.groups[block.groups.len() - 1].len);
-            let first = wanted.partition_point(|each| each.classes.len() + widest < shortest);
-            for each in
-                wanted[first..].iter().take_while(|each| each.classes.len() <= longest + widest)
-            {
-                let (len, most) = (each.classes.len(), each.most);
-                let groups =
-                    &block.groups[block.groups.partition_point(|group| group.len + most < len)..];
-                let groups = &groups[..groups.partition_point(|group| group.len <= len + most)];
-                let left = dispatch!(self.level, |simd| {
-                    let left = table.filter(simd, &block.positions, groups, &each.classes, most);
-                    if left.is_empty() { None } else { Some(left.store()) }
-                });
-                let Some(left) = left else { continue };
-                for row in left.lanes().map(|lane| block.rows[lane]) {
-                    pool::checkpoint();
-                    let most = most.min(out.reach(each.query) as usize);
-                    let edits =
-                        levenshtein_up_to(queries.row(each.query), rows.row(row as usize), most);
-                    if let Some(edits) = edits.filter(|&edits| edits >= each.fewest) {
-                        out.offer(each.query, row, edits as f64);
-                    }
-                }
-            }
-        }
-    }
-}
-
-impl Search for Strings {
-    fn name(&self) -> &'static str {
-        "banded"
-    }
-
-    fn search(&self, task: &Task, out: &mut dyn Collector) {
-        let longest =
-            self.blocks.last().and_then(|block| block.groups.last()).map_or(0, |group| group.len);
-        let limit = |each: &Wanted, out: &dyn Collector| {
-            (out.reach(each.query) as usize).min(longest.max(each.classes.len()))
-        };
-        let start = |query| Wanted {
-            query,
-            classes: classes(text(task.queries).row(query)),
-            fewest: 0,
-            most: 0,
-        };
-        let mut wanted: Vec<_> = task.range.clone().map(start).collect();
-        wanted.sort_by_key(|each| each.classes.len());
-        // Where the reach may shrink, the rings widen by steps, since a narrow one is much cheaper.
-        while !wanted.is_empty() {
-            for each in &mut wanted {
-                let ring = (each.fewest * 5 / 4 + 1).max(out.radii().outer as usize);
-                each.most = ring.min(limit(each, out));
-            }
-            self.pass(task, &wanted, out);
-            wanted.retain_mut(|each| {
-                each.fewest = each.most + 1;
-                each.fewest <= limit(each, out)
-            });
-        }
-    }
-
-    fn can_forget(&self) -> bool {
-        true
-    }
-
-    fn forget(&mut self, space: Space, gone: &RowSet) {
-        let rows = self.blocks.iter().flat_map(|block| &block.rows).copied();
-        let kept: Vec<_> = rows.filter(|&row| !gone.contains(row)).collect();
-        *self = Self::of_sorted(text(space.rows), self.level, &kept);
-    }
-
-    fn queries_per_task(&self, queries: usize) -> usize {
-        queries.div_ceil(4 * pool::threads()).clamp(1, 512)
-    }
-
-    fn block_size(&self) -> usize {
-        (1024 * pool::threads()).min(self.blocks.len() * PLANE_ROWS / 16).max(256)
-    }
-}
-
-impl Block {
-    fn new(text: &Text, rows: &[u32]) -> Self {
-        let (mut groups, mut start) = (Vec::new(), 0);
-        let lengths: Vec<_> = rows.iter().map(|&row| text.row(row as usize).count()).collect();
-        for same in lengths.chunk_by(usize::eq) {
-            groups.push(Group {
-                len: same[0],
-                count: same.len(),
-                mask: Plane::of(start..start + same.len()),
-            });
-            start += same.len();
-        }
-        let total: usize = lengths.iter().sum();
-        let stored = groups[groups.len() - 1].len.min(total / PLANE_ROWS + 64);
-        let mut positions = zeroed::<Position>(stored);
-        for (lane, &row) in rows.iter().enumerate() {
-            with_chars!(text.row(row as usize), |chars| for (position, &c) in
-                positions.iter_mut().zip(chars)
-            {
-                position[c as usize % 8].set(lane);
-                position[8 + c as usize / 8 % 8].set(lane);
-            });
-        }
-        Self { rows: rows.to_vec(), groups, positions }
-    }
 }

@@ -4,21 +4,21 @@
 //! as a plane of +1 and a plane of -1. Values never fall along a diagonal, so a string is too far
 //! once the diagonal that ends in its last cell has risen too often.
 
-use super::{Group, Position};
+use super::banded::{Group, Position};
 use crate::base::pool;
 use crate::search::plane::{Flags, Plane};
 use crate::simd::Simd;
 
 /// Buffers, kept from one block to the next.
 #[derive(Default)]
-pub struct Table {
+pub struct EditTable {
     /// For each diagonal, the horizontal difference on the line before.
     above: Vec<[Plane; 2]>,
     /// A counter for each string, set to overflow at one rise too many.
     rises: Vec<Plane>,
 }
 
-impl Table {
+impl EditTable {
     /// The strings of `groups`, whose lengths are within `most` of the query's, that may be within
     /// `most` edits of it.
     #[inline(always)]
