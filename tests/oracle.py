@@ -1,5 +1,6 @@
 """Canopy clustering in plain Python: the specification that the core must equal."""
 
+import itertools
 import math
 import operator
 
@@ -61,25 +62,79 @@ def levenshtein(a, b):
     return float(edits[-1])
 
 
-def canopies(rows, t1, t2, metric, order, members="all", inclusive=False, tight=None):
+def jaro_winkler(a, b):
+    if not a or not b:
+        return float(a != b)
+    window, free, in_a = max(max(len(a), len(b)) // 2 - 1, 0), list(range(len(b))), []
+    for i, x in enumerate(a):
+        j = next((j for j in free if abs(i - j) <= window and b[j] == x), None)
+        if j is not None:
+            free.remove(j)
+            in_a.append(x)
+    if not in_a:
+        return 1.0
+    in_b, matches = [y for j, y in enumerate(b) if j not in free], len(in_a)
+    transposed = sum(x != y for x, y in zip(in_a, in_b, strict=True)) // 2
+    similarity = (matches / len(a) + matches / len(b) + (matches - transposed) / matches) / 3
+    if similarity > 0.7:
+        similarity += (
+            sum(a[:n] == b[:n] for n in range(1, 1 + min(4, len(a), len(b))))
+            * 0.1
+            * (1 - similarity)
+        )
+    return 1 - similarity
+
+
+def canopies(
+    rows,
+    t1,
+    t2,
+    metric,
+    order,
+    members="all",
+    inclusive=False,
+    tight=None,
+    max_size=None,
+    max_core=None,
+):
     """Yield (center, members, core, distances). `tight` is a second (rows, metric)."""
     inside = operator.le if inclusive else operator.lt
     tight_rows, tight_metric = tight or (rows, metric)
+    if order == "input":
+        order = range(len(rows))
+    elif order == "density":
+        counts = map(len, neighbors(rows, None, metric, radius=t2, inclusive=inclusive))
+        order = [row for _, row in sorted(zip(counts, itertools.count()), reverse=True)]
+    if max_size and not max_core:
+        max_core = math.ceil(max_size / 2)
     candidates = set(order)
     for center in order:
         if center not in candidates:
             continue
-        eligible = range(len(rows)) if members == "all" else sorted(candidates)
-        distance = {i: 0.0 if i == center else metric(rows[center], rows[i]) for i in eligible}
-        joined = [i for i in eligible if i == center or inside(distance[i], t1)]
-        core = [
+        eligible = range(len(rows)) if members == "all" else candidates
+        distance = {i: metric(rows[center], rows[i]) for i in eligible if i != center}
+        near = [i for _, i in sorted((d, i) for i, d in distance.items() if inside(d, t1))]
+        leaving = [
             i
-            for i in joined
-            if i in candidates
-            and (i == center or inside(tight_metric(tight_rows[center], tight_rows[i]), t2))
+            for i in near
+            if i in candidates and inside(tight_metric(tight_rows[center], tight_rows[i]), t2)
         ]
+        core = [center, *leaving][:max_core]
+        joined = sorted([*core, *(i for i in near if i not in core)][:max_size])
         candidates.difference_update(core)
-        yield center, joined, core, [distance[i] for i in joined]
+        yield center, joined, sorted(core), [distance.get(i, 0.0) for i in joined]
+
+
+def neighbors(rows, queries, metric, k=None, radius=None, inclusive=False):
+    """For each query, a list of (distance, row). With no queries, each row's other rows."""
+    inside = operator.le if inclusive else operator.lt
+    found = []
+    for at, query in enumerate(rows if queries is None else queries):
+        near = [
+            (metric(query, row), i) for i, row in enumerate(rows) if queries is not None or i != at
+        ]
+        found.append(sorted(pair for pair in near if radius is None or inside(pair[0], radius))[:k])
+    return found
 
 
 def nearest(rows, centers, metric):

@@ -4,6 +4,7 @@ import math
 import os
 import subprocess
 import sys
+from contextlib import contextmanager
 from unittest import mock
 
 import numpy as np
@@ -39,13 +40,25 @@ def in_subprocess(code):
     return done.stdout
 
 
+@contextmanager
+def traced():
+    """Yield a set that, afterwards, holds the searches, SIMD levels and retries that were used."""
+    events = set()
+    _core.start_trace()
+    try:
+        yield events
+    finally:
+        events |= _core.stop_trace()
+
+
 def every_path(searches):
     """Yield a name for each search at each SIMD level, while that path is forced."""
     paths = [("", ""), ("pairwise", "")] + [(s, level) for s in searches for level in SIMD_LEVELS]
     for number, (search, level) in enumerate(paths):
         block = ["", 1, 3, 64, ""][number % 5]
-        with forced(search, level, block):
+        with forced(search, level, block), traced() as events:
             yield f"search={search}, simd={level}, block={block}"
+        assert events & set(SIMD_LEVELS) <= {level or SIMD_LEVELS[-1]}
 
 
 def listed(found):

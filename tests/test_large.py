@@ -4,7 +4,7 @@ tiles and cells, parallel parts, settling, and blocks that overrun their budget.
 import numpy as np
 import pytest
 from scipy import sparse
-from support import DENSE_SEARCHES, OTHER_SEARCHES, SIMD_LEVELS, blobs, forced
+from support import DENSE_SEARCHES, OTHER_SEARCHES, SIMD_LEVELS, blobs, forced, traced
 
 import canopies
 
@@ -81,6 +81,19 @@ OTHER = {
     "long-hashes": (lambda: noisy_bits(10_000, 203, 0.5, 0.02), "hamming", 0.06, 0.05),
     "words": (lambda: misspelt(8000, 14), "levenshtein", 3, 2),
     "sentences": (lambda: misspelt(3000, 150), "levenshtein", 21, 14),
+    "names": (lambda: misspelt(4000, 20), "jaro_winkler", 0.2, 0.1),
+}
+# What the planner should build unasked.
+INDEXES = {
+    "text": "inverted",
+    "sparse-euclidean": "inverted",
+    "sparse-jaccard": "inverted",
+    "fingerprints": "sliced",
+    "hashes": "sliced",
+    "long-hashes": "sliced",
+    "words": "banded",
+    "sentences": "banded",
+    "names": "bags",
 }
 
 
@@ -93,7 +106,8 @@ def test_every_search_equals_measuring_every_pair(name):
     def answers(n_jobs):
         result = canopies.cluster(data, t1, t2, metric=metric, order=order, n_jobs=n_jobs)
         labels, distances = canopies.nearest(data, centers, metric=metric, n_jobs=n_jobs)
-        return result, labels.tolist(), distances.tolist()
+        top = canopies.neighbors(data, centers, k=12, metric=metric, n_jobs=n_jobs)
+        return result, labels.tolist(), distances.tolist(), top.indices.tolist()
 
     with forced("pairwise"):
         expected = answers(2)
@@ -102,8 +116,12 @@ def test_every_search_equals_measuring_every_pair(name):
     searches = ["", *(DENSE_SEARCHES if name in DENSE else OTHER_SEARCHES)]
     for number, search in enumerate(searches):
         for level in {SIMD_LEVELS[-1], SIMD_LEVELS[(number + len(name)) % len(SIMD_LEVELS)]}:
-            with forced(search, level):
+            with forced(search, level), traced() as events:
                 assert answers(1 + number % 3) == expected, (search, level)
+            assert events & set(SIMD_LEVELS) == {level}
+            if name in OTHER:
+                is_hashed = search == "hashed" and "hashes" in name
+                assert ("hashed" if is_hashed else INDEXES[name]) in events
 
 
 @pytest.mark.parametrize(
@@ -120,7 +138,18 @@ def test_a_block_that_overruns_its_budget_is_tried_again():
     x = np.r_[1e3 * np.arange(1, 2001), np.random.default_rng(0).random(60_000)][:, None]
     expected = numpy_canopies(x, 2, 0.003, range(len(x)))
     found = canopies.stream(x, 2, 0.003, order="input")
-    assert all(ours == theirs for ours, theirs in zip(found, expected, strict=True))
+    with traced() as events:
+        assert all(ours == theirs for ours, theirs in zip(found, expected, strict=True))
+    assert "overrun" in events
+
+
+def test_many_short_hashes_are_looked_up_unasked():
+    x = noisy_bits(100_000, 64, 0.5, 0.05)
+    with traced() as events:
+        result = canopies.cluster(x, 4, 3, metric="manhattan")
+    assert "hashed" in events
+    with forced("index"):
+        assert result == canopies.cluster(x, 4, 3, metric="manhattan")
 
 
 def test_hashed_columns_cost_no_memory():

@@ -12,7 +12,7 @@ tables = st.lists(st.tuples(st.integers(0, 5), st.integers(0, 5)), max_size=40)
 
 
 def listed(batches):
-    return [pair for i, j in batches for pair in zip(i.tolist(), j.tolist(), strict=True)]
+    return [pair for batch in batches for pair in zip(*(a.tolist() for a in batch), strict=True)]
 
 
 @given(
@@ -22,8 +22,11 @@ def listed(batches):
     st.sampled_from(["euclidean", "manhattan", "cosine", oracle.chebyshev]),
     st.booleans(),
     st.sampled_from([1, 5, 1000]),
+    st.sampled_from([None, 1, 3, 100]),
 )
-def test_cores_meet_the_right_rows_near_their_centers(left, right, radii, metric, inclusive, size):
+def test_cores_meet_the_right_rows_near_their_centers(
+    left, right, radii, metric, inclusive, size, k
+):
     t2, t1 = radii
     measure = metric if callable(metric) else getattr(oracle, metric)
     cores = [(row, [row]) for row in range(len(left))]
@@ -31,17 +34,22 @@ def test_cores_meet_the_right_rows_near_their_centers(left, right, radii, metric
         order = canopies.draw_order(len(left), 3).tolist()
         run = oracle.canopies(left, t2, t2, measure, order, inclusive=inclusive)
         cores = [(center, core) for center, _, core, _ in run]
+    centers = [left[center] for center, _ in cores]
+    near = oracle.neighbors(right, centers, measure, k, t1, inclusive)
     expected = [
-        (i, j)
-        for center, core in cores
+        (i, j, measure(left[i], right[j]))
+        for (_, core), own in zip(cores, near, strict=True)
         for i in core
-        for j, row in enumerate(right)
-        if (d := measure(left[center], row)) < t1 or (inclusive and d == t1)
+        for j in sorted(row for _, row in own)
     ]
     options = {"metric": metric, "seed": 3, "inclusive": inclusive, "batch_size": size}
-    batches = list(canopies.link(left, right, t1, t2, **options))
+    batches = list(canopies.link(left, right, t1, t2, k=k, distances=True, **options))
     assert listed(batches) == expected
-    assert all(0 < len(i) <= size for i, _ in batches)
+    assert all(0 < len(i) <= size for i, _, _ in batches)
+
+
+def test_with_k_the_radius_is_infinite():
+    assert listed(canopies.link([0, 10], [1e9, 4, -4, 7], k=2)) == [(0, 1), (0, 2), (1, 1), (1, 3)]
 
 
 def test_other_kinds_of_rows():

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
+from strategies import COUNTING, NUMERIC, ON_STRINGS, flags, generators, sparse_twins, strings
 from support import (
     OTHER_SEARCHES,
     assert_nearest_matches_oracle,
@@ -18,59 +19,9 @@ from support import (
 
 import canopies
 
-COUNTING = [oracle.jaccard, oracle.hamming, oracle.manhattan]
-NUMERIC = [oracle.euclidean, oracle.chebyshev, oracle.cosine, *COUNTING]
-generators = st.integers(0, 2**32).map(np.random.default_rng)
-
 
 def by_metric(metrics):
     return pytest.mark.parametrize("metric", metrics, ids=lambda metric: metric.__name__)
-
-
-@st.composite
-def flags(draw):
-    """Noisy copies of a few rows, with some columns far commoner than others."""
-    rng, n = draw(generators), draw(st.sampled_from([2, 10, 30, 70]))
-    width = draw(st.sampled_from([1, 5, 10, 64, 75, 200]))
-    density = draw(st.sampled_from([0.05, 0.3, 0.9])) * rng.random(width) ** 2
-    originals = rng.random((n // 4 + 1, width)) < density
-    noise = rng.random((n, width)) < draw(st.sampled_from([0, 0.01, 0.1]))
-    return originals[rng.integers(len(originals), size=n)] ^ noise
-
-
-@st.composite
-def sparse_twins(draw):
-    present, rng = draw(flags()), draw(generators)
-    values = draw(
-        st.sampled_from(
-            [
-                rng.integers(-2, 4, present.shape),
-                rng.random(present.shape[1]) + 0.1 * rng.normal(size=present.shape),
-                rng.normal(size=present.shape) * 10.0 ** rng.integers(-25, 25, (len(present), 1)),
-                10.0 ** rng.integers(-12, 12, present.shape),
-            ]
-        )
-    )
-    return (present * values).astype(draw(st.sampled_from([np.float32, np.float64])))
-
-
-@st.composite
-def strings(draw):
-    """Mutations of a few strings. 'a' and '!' share their low six bits, as do 'é' and '😩'."""
-    rng, alphabet = draw(generators), draw(st.sampled_from(["ab", "abcdefg", "a!é😩\ud800 \0"]))
-    longest, n = draw(st.sampled_from([(4, 60), (10, 50), (25, 25), (80, 9)]))
-
-    def letters(count):
-        return "".join(alphabet[at] for at in rng.integers(len(alphabet), size=count))
-
-    def mutated(word):
-        for _ in range(rng.integers(4)):
-            at = rng.integers(len(word) + 1)
-            word = word[:at] + letters(rng.integers(2)) + word[at + rng.integers(2) :]
-        return word
-
-    originals = [letters(longest - rng.integers(3)) for _ in range(3)] + [""]
-    return [mutated(originals[at]) for at in rng.choice(4, n, p=[0.5, 0.3, 0.1, 0.1])]
 
 
 def check(data, container, rows, metric):
@@ -108,9 +59,10 @@ def test_dense_jaccard(x, data):
     check(data, x, x.tolist(), oracle.jaccard)
 
 
+@by_metric(ON_STRINGS)
 @given(words=strings(), data=st.data())
-def test_strings(words, data):
-    check(data, words, words, oracle.levenshtein)
+def test_strings(metric, words, data):
+    check(data, words, words, metric)
 
 
 def lopsided(a, b):

@@ -121,6 +121,7 @@ TOO_LONG = (np.broadcast_to(0.0, (2**31, 1)), None, "the limit is 2,147,483,647"
 # Each with its name for the data. An empty list is comparable with anything.
 ENTRY_POINTS = [
     ("data", lambda x, metric: canopies.stream(x, 1, 0.5, metric=metric)),
+    ("data", lambda x, metric: canopies.neighbors(x, k=1, metric=metric)),
     ("data", lambda x, metric: canopies.cluster(x, metric=metric)),
     ("tight_data", lambda x, metric: canopies.cluster([], 1, 1, tight_metric=metric, tight_data=x)),
     ("data", lambda x, metric: canopies.nearest(x, [], metric=metric)),

@@ -13,6 +13,7 @@ from ._input.text import trigrams
 from ._kmeans import KMeansResult, kmeans, kmeans_init
 from ._neighbors.link import link
 from ._neighbors.nearest import nearest
+from ._neighbors.neighbors import Neighbors, neighbors
 from ._neighbors.paired import paired
 from ._plot import plot
 from ._refine.agglomerate import agglomerate
@@ -27,6 +28,7 @@ __all__ = [
     "Canopies",
     "Canopy",
     "KMeansResult",
+    "Neighbors",
     "Stream",
     "Sweep",
     "SweepRow",
@@ -41,6 +43,7 @@ __all__ = [
     "link",
     "load",
     "nearest",
+    "neighbors",
     "paired",
     "plot",
     "stream",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 from . import _core
@@ -9,9 +10,9 @@ from ._input import as_space
 from ._result import Canopies
 from ._suggest import check_given, complete
 from ._util.arguments import (
+    DENSITY_NEEDS_T2,
     Metric,
     Options,
-    check_flag,
     check_integer,
     check_metric,
     check_n_jobs,
@@ -20,7 +21,7 @@ from ._util.arguments import (
     check_threshold,
     check_thresholds,
 )
-from ._util.progress import Progress
+from ._util.progress import Progress, check_progress
 from ._util.sampling import sample_rows
 from ._util.types import Indices, MemberRule, MetricLike, OrderLike
 
@@ -35,6 +36,8 @@ def stream(
     seed: int | None = 0,
     members: MemberRule = "all",
     inclusive: bool = False,
+    max_size: int | None = None,
+    max_core: int | None = None,
     tight_metric: MetricLike | None = None,
     tight_data: Any = None,
     distances: bool = False,
@@ -56,13 +59,18 @@ def stream(
     metric : str or callable
         euclidean, manhattan, chebyshev, cosine, haversine_km, jaccard, hamming, levenshtein, or a
         function ``f(center, row)``.
-    order : "random", "input" or a permutation of the row numbers
+    order : "random", "input", "density" or a permutation of the row numbers
+        "density" draws the rows with the most others within `t2` first (Butina's order).
     seed : int or None
         Fixes the random order, on every platform and in every release. None draws a fresh seed.
     members : "all" or "remaining"
         Whether a row that has left the candidates still joins later canopies.
     inclusive : bool
         Compare with ``<=`` rather than ``<``.
+    max_size, max_core : int, optional
+        The most rows in a canopy and in its core, which then hold the nearest that they may.
+        `max_core` defaults to half of `max_size`. A missing `t1` is then infinite, and a missing
+        `t2` is `t1`.
     tight_metric, tight_data : optional
         A precise metric, and the same rows in the form that it takes. It decides which candidates
         in a canopy leave, and `t2` is on its scale. Each defaults to its plain twin.
@@ -76,7 +84,7 @@ def stream(
     Stream
         An iterator of `Canopy`, which shows the `t1`, `t2` and `seed` in use.
     """
-    options = check_options(order, seed, members, inclusive, distances)
+    options = check_options(order, seed, members, inclusive, distances).capped(max_size, max_core)
     metrics = _check_metrics(metric, tight_metric, tight_data)
     return _core.Stream(*_prepare(data, tight_data, t1, t2, metrics, options, n_jobs))
 
@@ -91,6 +99,8 @@ def cluster(
     seed: int | None = 0,
     members: MemberRule = "all",
     inclusive: bool = False,
+    max_size: int | None = None,
+    max_core: int | None = None,
     tight_metric: MetricLike | None = None,
     tight_data: Any = None,
     distances: bool = False,
@@ -106,12 +116,14 @@ def cluster(
     progress : bool, optional
         Whether to show a bar. By default one appears on a terminal, after a second.
     """
-    show = None if progress is None else check_flag(progress, "progress")
-    options = check_options(order, seed, members, inclusive, distances)
+    show = check_progress(progress)
+    options = check_options(order, seed, members, inclusive, distances).capped(max_size, max_core)
     loose, tight = metrics = _check_metrics(metric, tight_metric, tight_data)
     space, tight_space, options = _prepare(data, tight_data, t1, t2, metrics, options, n_jobs)
     run = _core.Stream(space, tight_space, options)
-    with Progress(len(space), show) as bar:
+    # Counting the neighbours of every row is a pass of its own.
+    passes = 2 if options.by_density else 1
+    with Progress(passes * len(space), show) as bar:
         stored = run._store(bar.report)
     tight_name = tight.name if tight else None
     return Canopies(stored, metric=loose.name, tight_metric=tight_name, **options.recorded())
@@ -142,10 +154,19 @@ def _prepare(
     n_jobs: int | None,
 ) -> tuple[_core.Space, _core.Space | None, Options]:
     (loose, tight), threads = metrics, check_n_jobs(n_jobs)
+    if tight is not None and (options.by_density or options.max_size is not None):
+        raise ValueError("a run with two metrics takes neither order='density' nor max_size")
+    if options.max_size is not None:
+        t1 = math.inf if t1 is None else t1
+        t2 = t1 if t2 is None else t2
+    if options.by_density and t2 is None:
+        raise ValueError(DENSITY_NEEDS_T2)
     if tight is None and (t1 is None or t2 is None):
         t1, t2 = check_given(t1, t2, loose)
         space = as_space(data, loose, threads)
-        return space, None, options.at(*complete(space, loose, options, t1, t2))
+        # Trials on samples cannot follow the density order, so t1 is chosen as for a random one.
+        trial = options._replace(by_density=False, seed=0) if options.by_density else options
+        return space, None, options.at(*complete(space, loose, trial, t1, t2))
     if tight is None:
         options = options.at(*check_thresholds(t1, t2, loose))
         return as_space(data, loose, threads), None, options

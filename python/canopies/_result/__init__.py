@@ -19,7 +19,7 @@ import numpy as np
 
 from .._core import Canopy, Memberships, components
 from .._util.arguments import check_choice
-from .._util.extras import needs_extra
+from .._util.csr import csr_array
 from .._util.types import Indices, MemberRule
 from . import file
 from .pairs import BATCH_SIZE, count_pairs, pairs
@@ -39,11 +39,13 @@ class Canopies(Sequence[Canopy]):
         The seed that was used, if the order was random.
     tight_metric : str or None
         In a run with two metrics, the one that `t2` belongs to.
-    order : "random", "input" or "given"
+    order : "random", "input", "density" or "given"
         A permutation is not kept. Any that starts with `center_indices` gives the same run.
     members : "all" or "remaining"
     inclusive : bool
         These three are None in a result that release 0.1.0 saved, which did not record them.
+    max_size, max_core : int or None
+        The caps, if there were any.
     """
 
     # Pickles give the fields by position, and files by name. So a new option goes last, with the
@@ -54,9 +56,11 @@ class Canopies(Sequence[Canopy]):
     metric: str
     seed: int | None
     tight_metric: str | None = None
-    order: Literal["random", "input", "given"] | None = None
+    order: Literal["random", "input", "density", "given"] | None = None
     members: MemberRule | None = None
     inclusive: bool | None = None
+    max_size: int | None = None
+    max_core: int | None = None
 
     @property
     def n_rows(self) -> int:
@@ -95,12 +99,9 @@ class Canopies(Sequence[Canopy]):
 
     def to_sparse(self) -> Any:
         """A boolean SciPy CSR array, with a row for each data row and a column for each canopy."""
-        with needs_extra("scipy", "to_sparse"):
-            from scipy.sparse import csr_array
         starts, columns = self._memberships.csr()
-        narrow = starts.astype(np.int32) if len(columns) < 2**31 else starts
         flags = np.ones(len(columns), np.bool_)
-        return csr_array((flags, columns, narrow), shape=(self.n_rows, len(self)))
+        return csr_array(flags, columns, starts, width=len(self), feature="to_sparse")
 
     def to_frame(self, backend: str = "pandas") -> Any:
         """A data frame with a line for each membership: `canopy`, `center`, `member` and `core`.
@@ -175,7 +176,10 @@ class Canopies(Sequence[Canopy]):
         facts.append(f"metric={self.metric!r}, t1={self.t1:g}")
         if self.tight_metric:
             facts.append(f"tight_metric={self.tight_metric!r}")
-        return f"Canopies({', '.join(facts)}, t2={self.t2:g}, seed={self.seed})"
+        facts.append(f"t2={self.t2:g}")
+        if self.max_size is not None:
+            facts.append(f"max_size={self.max_size}, max_core={self.max_core}")
+        return f"Canopies({', '.join(facts)}, seed={self.seed})"
 
 
 def load(path: str | os.PathLike[str]) -> Canopies:

@@ -29,9 +29,11 @@ OPTIONS: dict[str, Callable[[Any], bool]] = {
     "metric": lambda value: isinstance(value, str) and value != "",
     "seed": lambda value: value is None or (type(value) is int and 0 <= value < 2**64),
     "tight_metric": lambda value: value is None or isinstance(value, str),
-    "order": lambda value: value in ("random", "input", "given"),
+    "order": lambda value: value in ("random", "input", "density", "given"),
     "members": lambda value: value in ("all", "remaining"),
     "inclusive": lambda value: isinstance(value, bool),
+    "max_size": lambda value: type(value) is int and value > 0,
+    "max_core": lambda value: type(value) is int and value > 0,
 }
 REQUIRED = {"metric", "seed"}
 

@@ -20,6 +20,7 @@ from typing import Any
 from .. import _core
 from .._input import as_space
 from .._util.arguments import (
+    PLAIN_ORDERS,
     Metric,
     Options,
     check_integer,
@@ -116,7 +117,8 @@ def suggest(
     UserWarning
         If no threshold meets a target, as when distances are tied. The nearest is returned.
     """
-    checked, options = check_metric(metric), check_options(order, seed, members, inclusive)
+    checked = check_metric(metric)
+    options = check_options(order, seed, members, inclusive, orders=PLAIN_ORDERS)
     _check_one_demand("t2", t2=t2, n_canopies=n_canopies)
     _check_one_demand("t1", t1=t1, memberships=memberships, recall=recall)
     t1, t2 = check_given(t1, t2, checked)

@@ -12,7 +12,14 @@ import numpy as np
 
 from .._input import as_space
 from .._result.pairs import count_pairs
-from .._util.arguments import Metric, check_metric, check_n_jobs, check_options, check_thresholds
+from .._util.arguments import (
+    PLAIN_ORDERS,
+    Metric,
+    check_metric,
+    check_n_jobs,
+    check_options,
+    check_thresholds,
+)
 from .._util.types import Array, Indices, MemberRule, MetricLike, OrderLike
 from .centers import Centers
 from .labels import true_pairs
@@ -68,7 +75,8 @@ def sweep(
     -------
     Sweep
     """
-    checked, options = check_metric(metric), check_options(order, seed, members, inclusive)
+    checked = check_metric(metric)
+    options = check_options(order, seed, members, inclusive, orders=PLAIN_ORDERS)
     pairs, threads = _check_pairs(thresholds, checked), check_n_jobs(n_jobs)
     pilot = Pilot(as_space(data, checked, threads), checked, options)
     wanted = {}

@@ -16,6 +16,9 @@ from .. import _core
 from .types import Indices
 
 MOST_THREADS = 4096
+# The orders that can be drawn before t2 is known, and without the data.
+PLAIN_ORDERS = ("random", "input")
+DENSITY_NEEDS_T2 = "order='density' counts the rows within t2, so it needs a given, finite t2"
 
 
 class Metric(NamedTuple):
@@ -57,11 +60,28 @@ class Options(NamedTuple):
     max_core: int | None = None
 
     def at(self, t1: float, t2: float) -> Options:
+        if self.by_density and t2 == math.inf:
+            raise ValueError(DENSITY_NEEDS_T2)
         return self._replace(t1=t1, t2=t2)
+
+    def capped(self, max_size: object, max_core: object) -> Options:
+        if max_size is None:
+            if max_core is not None:
+                raise ValueError("max_core needs max_size, the most rows in a canopy")
+            return self
+        size = check_count(max_size, "max_size")
+        core = (size + 1) // 2 if max_core is None else check_count(max_core, "max_core")
+        if core > size:
+            raise ValueError(
+                f"max_core={max_core} exceeds max_size={max_size}, of which it is a part"
+            )
+        return self._replace(max_size=size, max_core=core)
 
     def recorded(self) -> dict[str, Any]:
         """The fields of `Canopies` that these give."""
         fixed_order = "input" if self.permutation is None else "given"
+        if self.by_density:
+            fixed_order = "density"
         return {
             "t1": self.t1,
             "t2": self.t2,
@@ -69,6 +89,8 @@ class Options(NamedTuple):
             "order": fixed_order if self.seed is None else "random",
             "members": "remaining" if self.remaining else "all",
             "inclusive": self.inclusive,
+            "max_size": self.max_size,
+            "max_core": self.max_core,
         }
 
 
@@ -112,6 +134,11 @@ def check_integer(value: object, name: str, least: float = 0, most: float = math
         allowed = f"{least} or more" if most == math.inf else f"between {least} and {most}"
         raise ValueError(f"{name} must be {allowed}, got {value}")
     return int(value)
+
+
+def check_count(value: object, name: str) -> int:
+    """A limit on a number of rows. Any that is past twice the most rows means the same as that."""
+    return min(check_integer(value, name, 1), 2 * _core.MAX_ROWS)
 
 
 def check_flag(value: object, name: str) -> bool:
@@ -164,22 +191,29 @@ def check_indices(rows: object, name: str) -> Indices:
 
 
 def check_options(
-    order: object, seed: object, members: object, inclusive: object, distances: object = False
+    order: object,
+    seed: object,
+    members: object,
+    inclusive: object,
+    distances: object = False,
+    *,
+    orders: Sequence[str] = (*PLAIN_ORDERS, "density"),
 ) -> Options:
     """Everything but the thresholds, which `Options.at` fills in."""
     checked_seed, permutation = check_seed(seed), None
     if isinstance(order, str):
-        random = check_choice(order, "order", "random", "input") == "random"
+        name = check_choice(order, "order", *orders)
     else:
-        random, permutation = False, check_indices(order, "order")
+        name, permutation = "given", check_indices(order, "order")
     return Options(
         t1=0.0,
         t2=0.0,
         inclusive=check_flag(inclusive, "inclusive"),
         remaining=check_choice(members, "members", "all", "remaining") == "remaining",
         distances=check_flag(distances, "distances"),
-        seed=checked_seed if random else None,
+        seed=checked_seed if name == "random" else None,
         permutation=permutation,
+        by_density=name == "density",
     )
 
 

@@ -7,11 +7,17 @@ import time
 from types import TracebackType
 from typing import Any, Self
 
+from .arguments import check_flag
+
 QUIET_SECONDS = 1.0
 
 
+def check_progress(progress: object) -> bool | None:
+    return None if progress is None else check_flag(progress, "progress")
+
+
 class Progress:
-    """Shows how many rows are in cores. With `show=None`, only on a terminal, after a second."""
+    """Shows how many rows are done. With `show=None`, only on a terminal, after a second."""
 
     def __init__(self, rows: int, show: bool | None) -> None:
         self._rows, self._show = rows, show

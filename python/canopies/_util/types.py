@@ -10,5 +10,5 @@ Array: TypeAlias = NDArray[Any]
 Indices: TypeAlias = NDArray[np.int64]
 Distances: TypeAlias = NDArray[np.float64]
 MetricLike: TypeAlias = str | Callable[[Any, Any], float]
-OrderLike: TypeAlias = Literal["random", "input"] | ArrayLike
+OrderLike: TypeAlias = Literal["random", "input", "density"] | ArrayLike
 MemberRule: TypeAlias = Literal["all", "remaining"]
