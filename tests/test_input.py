@@ -264,7 +264,7 @@ BAD_ARGUMENTS = [
     ({"metric": "tanimoto"}, "'jaccard', with 1 - cutoff"),
     ({"metric": "euclid"}, "metric='euclid' is unknown"),
     ({"metric": 2}, "metric must be a name or a callable, got 2"),
-    ({"order": "sorted"}, "order must be 'random' or 'input', got 'sorted'"),
+    ({"order": "sorted"}, "order must be 'random', 'input' or 'density', got 'sorted'"),
     ({"order": [0, 1]}, "each of the 60 rows once, but has 2"),
     ({"order": [*range(59), 3]}, r"order\[59\] repeats row 3"),
     ({"order": [*range(59), -1]}, r"order\[59\] is -1"),

@@ -149,7 +149,7 @@ def check_flag(value: object, name: str) -> bool:
 
 def check_choice(value: object, name: str, *choices: str) -> str:
     if not isinstance(value, str) or value not in choices:
-        listed = " or ".join(map(repr, choices))
+        listed = ", ".join(map(repr, choices[:-1])) + f" or {choices[-1]!r}"
         raise ValueError(f"{name} must be {listed}, got {reprlib.repr(value)}")
     return value
 
