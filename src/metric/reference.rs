@@ -65,24 +65,46 @@ pub fn sparse<A: Float, B: Float>(
 
 #[inline(always)]
 fn numeric(sum: ColumnSum, width: usize, pairs: impl Iterator<Item = (f64, f64)>) -> f64 {
-    match sum {
-        ColumnSum::Euclidean => pairs.fold(0.0, |total, (a, b)| total + (a - b) * (a - b)).sqrt(),
-        ColumnSum::Manhattan => pairs.fold(0.0, |total, (a, b)| total + (a - b).abs()),
-        ColumnSum::Chebyshev => pairs.fold(0.0, |most, (a, b)| (a - b).abs().max(most)),
-        ColumnSum::Cosine => {
-            let add = |[ab, aa, bb]: [f64; 3], (a, b)| [ab + a * b, aa + a * a, bb + b * b];
-            let [ab, aa, bb] = pairs.fold([0.0; 3], add);
-            cosine(ab, aa, bb)
-        }
-        ColumnSum::Jaccard => {
-            let (mut differ, mut union) = (0, 0);
-            for (a, b) in pairs {
-                differ += usize::from((a != 0.0) != (b != 0.0));
-                union += usize::from(a != 0.0 || b != 0.0);
+    // One loop for each formula, so that none has a branch.
+    macro_rules! by_formula {
+        ($($variant:ident)*) => {
+            match sum {$(
+                ColumnSum::$variant => {
+                    let add = |totals, (a, b)| ColumnSum::$variant.add(totals, a, b);
+                    ColumnSum::$variant.finish(pairs.fold([0.0; 3], add), width)
+                }
+            )*}
+        };
+    }
+    by_formula!(Euclidean Manhattan Chebyshev Cosine Jaccard Hamming)
+}
+
+impl ColumnSum {
+    /// Adds one column of two rows to the totals, which start at 0.
+    #[inline(always)]
+    pub fn add(self, [first, second, third]: [f64; 3], a: f64, b: f64) -> [f64; 3] {
+        match self {
+            Self::Euclidean => [first + (a - b) * (a - b), second, third],
+            Self::Manhattan => [first + (a - b).abs(), second, third],
+            Self::Chebyshev => [(a - b).abs().max(first), second, third],
+            Self::Cosine => [first + a * b, second + a * a, third + b * b],
+            Self::Jaccard => {
+                let (in_a, in_b) = (a != 0.0, b != 0.0);
+                [first + f64::from(in_a != in_b), second + f64::from(in_a | in_b), third]
             }
-            counted(sum, differ, union, width)
+            Self::Hamming => [first + f64::from(a != b), second, third],
         }
-        ColumnSum::Hamming => counted(sum, pairs.filter(|(a, b)| a != b).count(), 0, width),
+    }
+
+    /// The distance between two rows of this `width`, from their totals.
+    #[inline(always)]
+    pub fn finish(self, [first, second, third]: [f64; 3], width: usize) -> f64 {
+        match self {
+            Self::Euclidean => first.sqrt(),
+            Self::Manhattan | Self::Chebyshev => first,
+            Self::Cosine => cosine(first, second, third),
+            Self::Jaccard | Self::Hamming => counted(self, first as usize, second as usize, width),
+        }
     }
 }
 

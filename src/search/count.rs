@@ -7,6 +7,7 @@
 use std::ops::Range;
 use std::sync::Mutex;
 
+use super::index::Question;
 use super::settings::Settings;
 use super::subset::Subset;
 use super::{Collector, Hit, Index, Radii, Task};
@@ -52,7 +53,7 @@ impl Index {
         if len == 0 || radius < 0.0 {
             return counts;
         }
-        self.plan(space, space.rows, 0, Some(Radii::single(radius)));
+        self.plan(space, space.rows, 0, Question::Within(Radii::single(radius)));
         let shortest = self.settings.block.unwrap_or(SHORTEST_STAGE);
         let stage_size = if self.can_forget() { shortest.max(len / MOST_STAGES) } else { len };
         let mut forgotten = RowSet::empty(len);

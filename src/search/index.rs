@@ -3,11 +3,16 @@
 use super::nearest::Eligible;
 use super::pairwise::Pairwise;
 use super::settings::{Forced, Settings};
-use super::{Radii, Search, bits, dense, sparse, strings};
+use super::{Radii, Search, TopK, bits, dense, sparse, strings};
 use crate::base::row_set::RowSet;
 use crate::base::trace;
 use crate::metric::Space;
 use crate::rows::Rows;
+
+pub enum Question<'a> {
+    Within(Radii),
+    Nearest(TopK<'a>),
+}
 
 /// The work ahead of a search.
 pub struct Outlook<'a> {
@@ -18,6 +23,8 @@ pub struct Outlook<'a> {
     pub expected_queries: usize,
     /// `None` in a nearest search.
     pub radii: Option<Radii>,
+    /// `None` in a radius search.
+    pub top: Option<TopK<'a>>,
     pub settings: Settings,
 }
 
@@ -121,14 +128,18 @@ impl Index {
         space: Space,
         queries: &Rows,
         queries_to_come: usize,
-        radii: Option<Radii>,
+        question: Question,
     ) {
+        let (radii, top) = match question {
+            Question::Within(radii) => (Some(radii), None),
+            Question::Nearest(top) => (None, Some(top)),
+        };
         assert!(*self.planned_for.get_or_insert(radii) == radii, "one index, one kind of question");
         let settings = self.settings;
         // Taken out meanwhile, so that an interrupted build leaves no half-updated plan.
         if let Some(mut planner) = self.planner.take().or_else(|| planner_for(space, settings)) {
             let expected_queries = queries.len() + queries_to_come;
-            let outlook = Outlook { space, queries, expected_queries, radii, settings };
+            let outlook = Outlook { space, queries, expected_queries, radii, top, settings };
             planner.upgrade(&outlook, &mut self.search);
             self.planner = Some(planner);
         }

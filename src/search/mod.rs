@@ -27,6 +27,7 @@ use std::ops::Range;
 
 pub use hit::{Hit, Radii};
 pub use index::Index;
+use nearest::NearestJob;
 pub use nearest::{Neighbor, TopK};
 pub use neighbors::Neighborhood;
 pub use within::{RadiusQuery, hit_budget};
@@ -61,6 +62,14 @@ pub trait Search: Send + Sync {
     /// others too.
     fn search(&self, task: &Task, out: &mut dyn Collector);
 
+    /// Fills the `places` of all a job's queries. A search can replace this, to take the queries in
+    /// an order of its own or to put off measuring; `search` then gets no top-k queries.
+    fn nearest(&self, job: &NearestJob, places: &mut [Neighbor]) {
+        job.in_tasks(self.queries_per_task(job.queries.len()), places, |range, out| {
+            self.search(&Task { space: job.space, queries: job.queries, range }, out);
+        });
+    }
+
     /// How many of `queries` one task should take. The tasks run in parallel.
     fn queries_per_task(&self, queries: usize) -> usize {
         crate::base::pool::task_size(queries, 1, 64)
@@ -94,11 +103,6 @@ pub trait Collector {
     /// distance or a greater one.
     fn wants(&self, query: usize, _row: u32, distance: f64) -> bool {
         distance <= self.reach(query)
-    }
-
-    /// Whether any one row makes all the farther ones uninteresting.
-    fn wants_only_the_nearest(&self) -> bool {
-        false
     }
 
     /// Takes a row with its reference distance.

@@ -4,8 +4,9 @@ use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
 
+use super::index::Question;
 use super::subset::{Subset, has_many_copies};
-use super::{Collector, Hit, Index, Radii, Task, hit_budget};
+use super::{Collector, Hit, Index, Radii, hit_budget};
 use crate::base::memory::zeroed;
 use crate::base::progress::Progress;
 use crate::base::row_set::RowSet;
@@ -39,8 +40,12 @@ impl Neighbor {
     }
 
     pub fn sort(neighbors: &mut [Self]) {
-        // Distances are not negative, so their bits order as they do. Adding 0 makes -0 positive.
-        neighbors.sort_unstable_by_key(|near| ((near.distance + 0.0).to_bits(), near.row));
+        neighbors.sort_unstable_by_key(Self::key);
+    }
+
+    /// Distances are not negative, so their bits order as they do. Adding 0 makes -0 positive.
+    fn key(&self) -> (u64, u32) {
+        ((self.distance + 0.0).to_bits(), self.row)
     }
 }
 
@@ -80,6 +85,9 @@ pub struct Eligible {
     has_looked_for_copies: bool,
 }
 
+static ALL_ROWS: Eligible =
+    Eligible { removed: None, subset: None, stale: 0, left: 0, has_looked_for_copies: false };
+
 impl Index {
     /// `top.count` places for each query, which hold its nearest rows in order. Ties go to the
     /// lower row. [`Neighbor::found`] leaves out the places for which there is no row.
@@ -93,20 +101,14 @@ impl Index {
         let space = Space { rows: rows.as_deref().unwrap_or(space.rows), ..space };
         let can_find = !space.rows.is_empty() && top.radius >= 0.0;
         if can_find {
-            self.plan(space, queries, top.queries_to_come, None);
+            self.plan(space, queries, top.queries_to_come, Question::Nearest(top));
         }
-        let size = self.search.queries_per_task(queries.len());
-        let tasks = pool::ranges(0..queries.len(), size).zip(places.chunks_mut(size * top.count));
-        pool::map(tasks, |(range, places)| {
-            places.fill(Neighbor { distance: top.radius, row: Neighbor::NO_ROW });
-            let eligible = &self.eligible;
-            let mut collector =
-                Nearest { queries: range.clone(), count: top.count, eligible, places };
-            if can_find {
-                self.search.search(&Task { space, queries, range: range.clone() }, &mut collector);
-            }
-            top.progress.inspect(|progress| progress.advance(range.len()));
-        });
+        let job = NearestJob { space, queries, top, eligible: &self.eligible };
+        if can_find {
+            self.search.nearest(&job, &mut places);
+        } else {
+            job.in_tasks(queries.len(), &mut places, |_, _| {});
+        }
         places
     }
 
@@ -174,7 +176,100 @@ impl Index {
     }
 }
 
-struct Nearest<'a> {
+/// The top-k queries of one call, as a search sees them.
+pub struct NearestJob<'a> {
+    pub space: Space<'a>,
+    pub queries: &'a Rows<'a>,
+    pub top: TopK<'a>,
+    eligible: &'a Eligible,
+}
+
+impl<'a> NearestJob<'a> {
+    /// A job in which every row is eligible.
+    pub fn new(space: Space<'a>, queries: &'a Rows, top: TopK<'a>) -> Self {
+        Self { space, queries, top, eligible: &ALL_ROWS }
+    }
+
+    pub fn queries_are_the_rows(&self) -> bool {
+        std::ptr::eq(self.queries, self.space.rows)
+    }
+
+    #[inline]
+    pub fn has_removed_rows(&self) -> bool {
+        self.eligible.removed.is_some()
+    }
+
+    /// Whether no answer may hold this row of `space`, or any row that it stands for.
+    #[inline]
+    pub fn is_removed(&self, row: u32) -> bool {
+        match self.eligible {
+            Eligible { removed: None, .. } => false,
+            Eligible { removed: Some(removed), subset: None, .. } => removed.contains(row),
+            Eligible { removed: Some(removed), subset: Some(subset), .. } => {
+                subset.originals_left(row, removed).is_empty()
+            }
+        }
+    }
+
+    /// Empties `places`, and returns the collector that fills them for these `queries`.
+    pub fn collector<'b>(
+        &'b self,
+        queries: Range<usize>,
+        places: &'b mut [Neighbor],
+    ) -> Nearest<'b> {
+        debug_assert_eq!(places.len(), queries.len() * self.top.count);
+        places.fill(Neighbor { distance: self.top.radius, row: Neighbor::NO_ROW });
+        Nearest { queries, count: self.top.count, eligible: self.eligible, places }
+    }
+
+    pub fn advance(&self, queries: usize) {
+        self.top.progress.inspect(|progress| progress.advance(queries));
+    }
+
+    /// Runs `search` in parallel on ranges of `size` queries.
+    pub fn in_tasks(
+        &self,
+        size: usize,
+        places: &mut [Neighbor],
+        search: impl Fn(Range<usize>, &mut Nearest) + Sync,
+    ) {
+        let ranges = pool::ranges(0..self.queries.len(), size);
+        pool::map(ranges.zip(places.chunks_mut(size * self.top.count)), |(range, places)| {
+            search(range.clone(), &mut self.collector(range.clone(), places));
+            self.advance(range.len());
+        });
+    }
+
+    /// The same, with the queries numbered by their position in `order`, which lists each once.
+    pub fn in_order(
+        &self,
+        order: &[u32],
+        size: usize,
+        places: &mut [Neighbor],
+        search: impl Fn(Range<usize>, &mut Nearest) + Sync,
+    ) {
+        debug_assert_eq!(order.len(), self.queries.len());
+        let count = self.top.count;
+        let mut positions = zeroed::<u32>(order.len());
+        (0..).zip(order).for_each(|(position, &query)| positions[query as usize] = position);
+        let mut homes: Vec<&mut [Neighbor]> = order.iter().map(|_| Default::default()).collect();
+        places.chunks_mut(count).zip(positions).for_each(|(own, at)| homes[at as usize] = own);
+        pool::map(
+            pool::ranges(0..order.len(), size).zip(homes.chunks_mut(size)),
+            |(range, homes)| {
+                let mut places = vec![Neighbor::zeroed(); range.len() * count];
+                search(range.clone(), &mut self.collector(range.clone(), &mut places));
+                homes
+                    .iter_mut()
+                    .zip(places.chunks(count))
+                    .for_each(|(to, own)| to.copy_from_slice(own));
+                self.advance(range.len());
+            },
+        );
+    }
+}
+
+pub struct Nearest<'a> {
     queries: Range<usize>,
     count: usize,
     eligible: &'a Eligible,
@@ -183,6 +278,49 @@ struct Nearest<'a> {
 }
 
 impl Nearest<'_> {
+    pub fn queries(&self) -> Range<usize> {
+        self.queries.clone()
+    }
+
+    /// Takes all of `measured`, none of which has been removed. It is quickest if they are in order.
+    pub fn offer_all(&mut self, query: usize, measured: &mut Vec<Neighbor>) {
+        if self.eligible.subset.is_some() {
+            return measured.drain(..).for_each(|near| self.offer(query, near.row, near.distance));
+        }
+        let span = self.span(query);
+        let places = &mut self.places[span];
+        if places[0].row != Neighbor::NO_ROW {
+            measured.extend_from_slice(Neighbor::found(places));
+        }
+        measured.sort_by_key(Neighbor::key);
+        for (place, near) in places.iter_mut().zip(measured.drain(..)) {
+            // Only an empty place can be nearer, when the row is past the radius.
+            if near < *place {
+                *place = near;
+            }
+        }
+    }
+
+    /// Runs `search` on `parts` parts of the rows in parallel, each with a collector of its own.
+    pub fn in_parts(&mut self, parts: usize, search: impl Fn(usize, &mut Nearest) + Sync) {
+        if parts == 1 {
+            return search(0, self);
+        }
+        let found = pool::map(0..parts, |part| {
+            let empty = |query| Neighbor { distance: self.reach(query), row: Neighbor::NO_ROW };
+            let copies = |query| std::iter::repeat_n(empty(query), self.count);
+            let mut places = Vec::from_iter(self.queries.clone().flat_map(copies));
+            let queries = self.queries.clone();
+            search(part, &mut Nearest { queries, places: &mut places, ..*self });
+            places
+        });
+        for places in &found {
+            for (query, places) in self.queries.clone().zip(places.chunks(self.count)) {
+                Neighbor::found(places).iter().all(|&near| self.insert(query, near));
+            }
+        }
+    }
+
     #[inline]
     fn span(&self, query: usize) -> Range<usize> {
         let start = (query - self.queries.start) * self.count;
@@ -202,6 +340,9 @@ impl Nearest<'_> {
             let span = self.span(query);
             let places = &mut self.places[span];
             let mut at = places.len() - 1;
+            if places.len() > FEW_PLACES {
+                at = at.min(Neighbor::found(places).len());
+            }
             while at > 0 && new < places[at - 1] {
                 places[at] = places[at - 1];
                 at -= 1;
@@ -219,10 +360,6 @@ impl Collector for Nearest<'_> {
 
     fn radii(&self) -> Radii {
         Radii::NONE
-    }
-
-    fn wants_only_the_nearest(&self) -> bool {
-        self.count == 1 && self.eligible.removed.is_none() && self.eligible.subset.is_none()
     }
 
     fn wants(&self, query: usize, row: u32, distance: f64) -> bool {
@@ -251,21 +388,6 @@ impl Collector for Nearest<'_> {
     }
 
     fn split(&mut self, parts: usize, search: &(dyn Fn(usize, &mut dyn Collector) + Sync)) {
-        if parts == 1 {
-            return search(0, self);
-        }
-        let found = pool::map(0..parts, |part| {
-            let empty = |query| Neighbor { distance: self.reach(query), row: Neighbor::NO_ROW };
-            let copies = |query| std::iter::repeat_n(empty(query), self.count);
-            let mut places = Vec::from_iter(self.queries.clone().flat_map(copies));
-            let queries = self.queries.clone();
-            search(part, &mut Nearest { queries, places: &mut places, ..*self });
-            places
-        });
-        for places in &found {
-            for (query, places) in self.queries.clone().zip(places.chunks(self.count)) {
-                Neighbor::found(places).iter().all(|&near| self.insert(query, near));
-            }
-        }
+        self.in_parts(parts, |part, out| search(part, out));
     }
 }

@@ -55,22 +55,27 @@ fn measure_dense<A: Float, B: Float>(
     out: &mut dyn Collector,
 ) {
     let formula = task.space.metric.formula;
-    let wants_one = out.wants_only_the_nearest();
+    let mut distances = Vec::new();
     for some in pool::ranges(rows, (1 << 12) / width + 1) {
         pool::checkpoint();
         let cells = &values[some.start * width..some.end * width];
+        distances.resize(some.len(), 0.0);
         for query in task.range.clone() {
-            let (own, mut best) = (&queries[query * width..][..width], (f64::INFINITY, some.start));
-            for (row, other) in some.clone().zip(cells.chunks_exact(width)) {
-                let distance = reference::dense(formula, own, other);
-                if wants_one {
-                    best = select_unpredictable(distance < best.0, (distance, row), best);
-                } else {
+            let own = &queries[query * width..][..width];
+            let mut best = (f64::INFINITY, some.start);
+            for ((row, other), distance) in
+                some.clone().zip(cells.chunks_exact(width)).zip(&mut distances)
+            {
+                *distance = reference::dense(formula, own, other);
+                best = select_unpredictable(*distance < best.0, (*distance, row), best);
+            }
+            // The nearest row goes first, as it may put all the others out of reach.
+            out.offer(query, best.1 as u32, best.0);
+            let reach = out.reach(query);
+            for (row, &distance) in some.clone().zip(&distances) {
+                if (distance <= reach) & (row != best.1) {
                     out.offer(query, row as u32, distance);
                 }
-            }
-            if wants_one {
-                out.offer(query, best.1 as u32, best.0);
             }
         }
     }

@@ -7,6 +7,7 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
+use super::index::Question;
 use super::{Collector, Hit, Index, Radii, Task};
 use crate::base::error::{Error, catch, raise};
 use crate::base::{pool, trace};
@@ -86,7 +87,7 @@ impl Index {
         if space.rows.is_empty() || queries.is_empty() || query.radii.outer < 0.0 {
             return (0..queries.len()).map(|at| finish(at, Vec::new())).collect();
         }
-        self.plan(space, queries, query.queries_to_come, Some(query.radii));
+        self.plan(space, queries, query.queries_to_come, Question::Within(query.radii));
         let limit = hit_budget(space.rows) / if query.keeps_distances { 2 } else { 1 };
         let budget = Budget::new(if queries.len() > 1 { limit } else { usize::MAX });
         let Some(answers) = self.search_block(space, queries, query.radii, &budget, &finish) else {

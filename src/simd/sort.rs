@@ -1,7 +1,8 @@
-//! Sorting row numbers, which a tree or a permuted index finds in no order.
+//! Sorting 32-bit keys, such as the row numbers that a tree finds in no order: by a sorting network
+//! in vectors, or by radix passes if they are many.
 
 use super::{LANES, Level, Mask, Simd, dispatch, exchange};
-use crate::base::pool;
+use crate::base::lists::Lists;
 
 /// Past this length the network's n log^2 n steps cost more than radix passes.
 const LONGEST_FOR_NETWORK: usize = 8192;
@@ -13,6 +14,11 @@ pub fn sort(level: Level, keys: &mut Vec<u32>) {
     if len <= 6 || is_portable && len <= 512 {
         keys.sort_unstable();
     } else if keys.is_sorted() {
+    } else if len <= LANES {
+        keys.resize(LANES, u32::MAX);
+        let lanes = keys.first_chunk_mut().expect("resized");
+        dispatch!(level, |simd| *lanes = simd.store_ints(sort_lanes(simd, lanes)));
+        keys.truncate(len);
     } else if is_portable || len > LONGEST_FOR_NETWORK {
         radix_sort(keys);
     } else {
@@ -24,18 +30,9 @@ pub fn sort(level: Level, keys: &mut Vec<u32>) {
 
 fn radix_sort(keys: &mut Vec<u32>) {
     let bits = u32::BITS - keys.iter().fold(0, |all, key| all | key).leading_zeros();
-    let mut sorted = vec![0; keys.len()];
     for shift in (0..bits).step_by(RADIX_BITS as usize) {
-        pool::checkpoint();
-        let digit = |key: u32| (key >> shift) as usize % (1 << RADIX_BITS);
-        let mut starts = [0u32; 1 << RADIX_BITS];
-        keys.iter().for_each(|&key| starts[digit(key)] += 1);
-        starts.iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
-        for &key in keys.iter() {
-            sorted[starts[digit(key)] as usize] = key;
-            starts[digit(key)] += 1;
-        }
-        std::mem::swap(keys, &mut sorted);
+        let by_digit = keys.iter().map(|&key| ((key >> shift) % (1 << RADIX_BITS), key));
+        (_, *keys) = Lists::<u32, u32>::group(1 << RADIX_BITS, by_digit).into_parts();
     }
 }
 

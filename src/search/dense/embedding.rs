@@ -2,6 +2,10 @@
 //!
 //! Cosine and haversine rows become unit vectors, whose chord grows with the distance. Then every
 //! point is centred and scaled in float64, so that neither an offset nor a unit costs precision.
+//!
+//! Two bounds lead from the reference's distance to a kernel's. [`Embedding::band`] goes to the
+//! exact distance between exact points, and [`Embedding::widen`] from there to what float32 makes
+//! of it.
 
 use bytemuck::Zeroable;
 
@@ -15,13 +19,20 @@ use crate::rows::{Dense, Float, sample};
 use crate::simd::{LANES, Lanes, Level, dispatch, prefetch};
 use crate::with_floats;
 
-/// Coordinates are clamped to this, so that no sum of squares overflows. Clamping only shortens
-/// distances, and nothing is called "surely inside" anywhere near it.
+/// Coordinates are clamped to this, so that no sum of squares overflows: `2^20 (2e15)^2 < 2^128`.
+/// Clamping only shortens distances, so it can never put a row surely outside.
 const CLAMP: f32 = 1e15;
+/// A query that is shorter than this has no clamped point within this distance.
+const UNCLAMPED: f32 = CLAMP / 10.0;
+/// A reach beyond this counts as infinite, so that its square is finite.
+const LONGEST_REACH: f64 = 1e18;
+/// A float32 square that underflows loses under 2^-126, and the root of 2^20 of those is 2^-53.
+/// This is more, so that its own square is a normal float.
+const UNDERFLOW: f64 = 1e-12;
+/// The same for the reference, whose squares lose under 2^-1022: the root is 2^-501.
+const REFERENCE_UNDERFLOW: f64 = 1e-150;
 /// Up to this many columns, gathering them one by one beats transposing.
 const NARROW: usize = 8;
-/// Covers squares that underflow in float32.
-pub const TINY: f64 = 1e-12;
 
 /// What the distance between two points proves about one radius of the metric.
 #[derive(Clone, Copy)]
@@ -30,6 +41,21 @@ pub struct Band {
     pub sure: f64,
     /// Over this, the row is outside.
     pub maybe: f64,
+}
+
+/// For one query, the reach that holds every row which the reference may find as near as a row
+/// whose estimate is known.
+#[derive(Clone, Copy)]
+pub struct TieReach {
+    factor: f32,
+    offset: f32,
+}
+
+impl TieReach {
+    #[inline(always)]
+    pub fn at(self, estimate: f32) -> f32 {
+        if estimate < UNCLAMPED { estimate * self.factor + self.offset } else { f32::INFINITY }
+    }
 }
 
 #[derive(Clone)]
@@ -45,7 +71,8 @@ pub struct Embedding {
     /// Under cosine, zero rows and zero queries each get an axis of their own, which puts them at
     /// a right angle to everything.
     has_zero_axes: bool,
-    /// The most by which the reference's rounding can separate two points that it finds equally far.
+    /// No band is wider, apart from a relative error. A chord changes fastest at 0, where the band
+    /// runs from 0 to `sqrt(2 r) + r` for a rounding `r`; the widest spans `2 sqrt(r) + 2 r`.
     widest_band: f64,
 }
 
@@ -175,60 +202,79 @@ impl Embedding {
         self.geometry != Geometry::Direction || self.has_zero_axes || !is_zero_row(queries, query)
     }
 
-    /// The band of `radius`, between points without rounding errors. It allows for the
-    /// reference's own rounding and underflow.
+    /// The band of `radius`, between points without rounding errors. The reference's relative error
+    /// is left to `widen`, whose own is 2^29 times as large.
     pub fn band(&self, radius: f64) -> Band {
-        let rounding = (self.width + 8) as f64 * 2.0 * f64::EPSILON;
         let (sure, maybe) = match self.geometry {
+            // A kernel's count can be too low, since unequal values can round to one float.
             Geometry::Count => return Band { sure: -1.0, maybe: radius * self.width as f64 },
             Geometry::Direction => {
+                // In units of 2^-53: the reference's cosine errs by `w` for the dot product, `w` for
+                // the two lengths and 4 for the rest. Each unit vector errs by `w / 2 + 3`, which
+                // moves the chord. This is `4 (w + 8)`, and is allowed on both sides of the root.
+                let rounding = (self.width + 8) as f64 * 2.0 * f64::EPSILON;
                 let chord = |distance: f64| (2.0 * distance.max(0.0)).sqrt();
                 (chord(radius - rounding) - rounding, chord(radius + rounding) + rounding)
             }
             Geometry::Globe => {
+                // One ERROR for each of the two vectors. The reference works out the same chord
+                // from angles of up to 720 degrees, to within 1e-14, which the other two cover.
+                let error = 4.0 * sphere::ERROR;
                 let half_angle = (radius / EARTH_RADIUS_KM / 2.0).min(std::f64::consts::FRAC_PI_2);
                 let chord = 2.0 * half_angle.sin();
-                (chord - 4.0 * sphere::ERROR, chord + 4.0 * sphere::ERROR)
+                (chord - error, chord + error)
             }
-            Geometry::L1 | Geometry::L2 | Geometry::Max => (radius - 1e-150, radius + 1e-150),
+            Geometry::L1 | Geometry::L2 | Geometry::Max => {
+                (radius - REFERENCE_UNDERFLOW, radius + REFERENCE_UNDERFLOW)
+            }
         };
         Band { sure: sure * self.scale, maybe: maybe * self.scale }
     }
 
     /// Widens a band for the distances that a kernel computes from a query of this `length`.
-    ///
-    /// Rounding moves a point by at most `2^-24` of its length, and a row inside the band is no
-    /// longer than the query plus the radius. The kernel's own error is relative.
     #[inline(always)]
     pub fn widen(&self, band: Band, length: f32) -> Band {
-        let moved = if self.norm == Norm::Count { 0.0 } else { length * 2.0 * f32::EPSILON };
-        let (slack, relative) = (f64::from(moved) + TINY, self.kernel_error());
-        let sure = (band.sure - slack).min(f64::from(CLAMP) / 1e3) / (1.0 + relative);
-        let maybe = (band.maybe + slack) * (1.0 + relative);
+        let slack = self.rounding_error(length);
+        let factor = 1.0 + self.kernel_error();
+        let sure = (band.sure - slack).min(UNCLAMPED.into()) / factor;
+        let maybe = (band.maybe + slack) * factor;
         Band {
-            sure: if length < CLAMP / 10.0 && sure > TINY { sure } else { -1.0 },
-            maybe: if maybe < f64::from(CLAMP) * 1e3 { maybe } else { f64::INFINITY },
+            sure: if length < UNCLAMPED && sure > UNDERFLOW { sure } else { -1.0 },
+            maybe: if maybe < LONGEST_REACH { maybe } else { f64::INFINITY },
         }
     }
 
-    /// The reach that holds every row which the reference may find as near as one that a kernel
-    /// puts at `distance`.
+    /// Widening an estimate gives the most that the exact distance can be. A row that ties with it
+    /// is at most a band farther, and widening that gives the most that its estimate can be.
+    pub fn tie_reach(&self, length: f32) -> TieReach {
+        let slack = self.rounding_error(length);
+        let factor = 1.0 + self.kernel_error();
+        let offset = (slack * factor + self.widest_band + slack) * factor;
+        TieReach {
+            factor: (factor * factor) as f32,
+            offset: if length < UNCLAMPED { offset as f32 } else { f32::INFINITY },
+        }
+    }
+
+    /// The absolute part of a distance's error. Rounding moves a point by `u` of its length, and a
+    /// row at distance `d` is no longer than the query plus `d`. That makes `2 u length`, which is
+    /// doubled here, and `u d`, which is relative.
     #[inline(always)]
-    pub fn as_near_as(&self, distance: f32, length: f32) -> f32 {
-        if distance.max(length) >= CLAMP / 10.0 {
-            return f32::INFINITY;
-        }
-        let widened = |maybe: f64| self.widen(Band { sure: -1.0, maybe }, length).maybe;
-        widened(widened(distance.into()) + self.widest_band) as f32
+    fn rounding_error(&self, length: f32) -> f64 {
+        // Equal values stay equal.
+        let moved = if self.norm == Norm::Count { 0.0 } else { length * 2.0 * f32::EPSILON };
+        f64::from(moved) + UNDERFLOW
     }
 
-    /// Twice the relative error of a float kernel, which leaves room for rounding the limits.
+    /// The relative part. A float kernel errs by `(w + 3) u`, rounding the row by `u`, and rounding
+    /// a limit and taking its power by `2 u`. This is over twice their sum, with its second order.
     pub fn kernel_error(&self) -> f64 {
         let first_order = (self.width + 8) as f64 * f64::from(f32::EPSILON);
         first_order * (1.0 + first_order)
     }
 }
 
+/// Scales `cells` by `factor`, and moves them into the frame.
 #[inline(always)]
 fn place<T: Float>(cells: &[T; LANES], factor: f64, [origin, scale]: &[[f64; LANES]; 2]) -> Lanes {
     let mut point = [0.0; LANES];
@@ -248,7 +294,8 @@ fn padded<T: Float>(values: &[T], start: usize) -> [T; LANES] {
 /// 0 for a zero row.
 #[inline(always)]
 fn inverse_length<T: Float>(row: &[T]) -> f64 {
-    let (mut sums, (vectors, rest)) = ([0.0; LANES], row.as_chunks::<LANES>());
+    let (vectors, rest) = row.as_chunks::<LANES>();
+    let mut sums = [0.0; LANES];
     for cells in vectors {
         for lane in 0..LANES {
             sums[lane] += cells[lane].into() * cells[lane].into();

@@ -1,22 +1,50 @@
-//! Searches over dense rows.
+//! Searches over dense rows, by filter and verify: a kernel estimates distances with a proven
+//! error, and the reference distance decides the pairs that the estimates leave unsure.
 //!
-//! A [`embedding`] maps rows to float32 points whose plain distance follows the metric, with a known
-//! error. A [`tree`] or a [`scan`] over tiles estimates distances between points, and the
-//! [`verifier`] turns estimates into verdicts, leaving the doubtful pairs to the reference.
+//! ```text
+//! plan                  chooses a search, from measurements on a sample
+//! scan, tree            the searches: each brings queries and tiles together
+//!   view, queries       make tiles and queries from rows,
+//!                       by embedding (with sphere) and projection
+//!   tile, sketch        the kernels: estimate a tile's distances, from floats or from bytes
+//!   collector           what a search reports its estimates to, and asks for each query's reach:
+//!     radius            for fixed radii: surely in, surely out, or for the reference
+//!     shortlist         for top-k: keeps those that may be among the k nearest (with upper_bounds),
+//!                       and has them measured at the end (by measure)
+//! ```
+//!
+//! | word | meaning |
+//! |---|---|
+//! | point | a row after the embedding, in float32 |
+//! | view | the coordinates that an index holds: those of the points, or a projection of them |
+//! | tile | up to 64 points, column by column; a *strip* is 16 of them, and a *lane* one |
+//! | sketch | a point quantized to a byte for each coordinate |
+//! | power | a distance as kernels compute it: its square for `L2`, and otherwise itself |
+//! | band | the distances between points that leave a pair unsure about one radius |
+//! | reach | the estimated distance past which a query wants no row |
+//! | cell | the rows that are nearest to one *pivot*; each of its tiles has an enclosing *ball* |
+//!
+//! In the derivations of error bounds, `u = 2^-24` is the unit roundoff of float32, which is half
+//! of `f32::EPSILON`, and `w` is the number of coordinates. `tests` checks each bound.
 
-mod cells;
+mod collector;
 mod embedding;
+mod measure;
 mod norm;
 mod plan;
 mod points;
 mod projection;
+mod queries;
+mod radius;
 mod scan;
+mod shortlist;
 mod sketch;
 mod sphere;
+#[cfg(test)]
+mod tests;
 mod tile;
 mod tree;
-mod tree_build;
-mod verify;
+mod upper_bounds;
 mod view;
 
 pub use plan::planner;

@@ -8,7 +8,7 @@ pub enum Norm {
     L1,
     L2,
     Max,
-    /// At most the number of coordinates that differ.
+    /// At most the number of coordinates that differ. Each adds 1, or less for a gap under 1e-18.
     Count,
     /// No norm, but the same loop: the dot product.
     Dot,
@@ -67,7 +67,8 @@ impl Norm {
     pub fn between<S: Simd>(self, simd: S, a: &[Lanes], b: &[Lanes]) -> f32 {
         with_norm!(self, |NORM| {
             let mut sums = [simd.splat(0.0); 4];
-            let ((a_fours, a_rest), (b_fours, b_rest)) = (a.as_chunks::<4>(), b.as_chunks::<4>());
+            let (a_fours, a_rest) = a.as_chunks::<4>();
+            let (b_fours, b_rest) = b.as_chunks::<4>();
             for (a, b) in a_fours.iter().zip(b_fours) {
                 for at in 0..4 {
                     let (a, b) = (simd.load(a[at].floats()), simd.load(b[at].floats()));

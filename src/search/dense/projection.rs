@@ -1,4 +1,7 @@
 //! The leading principal components of the points. Their distance is a lower bound in `L2`.
+//!
+//! The axes come from a few rounds of orthogonal iteration on a sample. They need not be accurate,
+//! or quite orthonormal, since the most that they can stretch a distance is measured.
 
 use super::norm::Norm;
 use super::points::{Column, Points, TILE, floats};
@@ -12,7 +15,7 @@ const ITERATIONS: usize = 3;
 pub struct Projection {
     level: Level,
     axes: Points,
-    /// No distance grows by more than this factor. It is measured, so the axes need not be perfect.
+    /// No distance grows by more than this factor.
     stretch: f64,
 }
 
@@ -24,18 +27,13 @@ impl Projection {
         let by_coordinate = transposed(&sample).to_tiles(level);
         let by_point = sample.to_tiles(level);
         let mut axes = sample.truncated(count);
-        let mut stretch = 0.0;
-        for iteration in 0..=ITERATIONS {
-            if iteration > 0 {
-                let loadings = multiply(level, &axes, &by_point, len);
-                axes = multiply(level, &loadings, &by_coordinate, width);
-            }
-            let exact = orthonormalize(level, &mut axes);
-            if iteration == ITERATIONS {
-                stretch = largest_stretch(level, &exact);
-            }
+        let mut exact = orthonormalize(level, &mut axes);
+        for _ in 0..ITERATIONS {
+            let loadings = multiply(level, &axes, &by_point, len);
+            axes = multiply(level, &loadings, &by_coordinate, width);
+            exact = orthonormalize(level, &mut axes);
         }
-        Self { level, axes, stretch }
+        Self { level, axes, stretch: largest_stretch(level, &exact) }
     }
 
     pub fn width(&self) -> usize {
@@ -47,22 +45,24 @@ impl Projection {
     }
 
     pub fn apply<'a>(&self, tile: &[Column], out: &'a mut Estimates) -> &'a [Column] {
-        let axes =
-            FloatQueries { level: self.level, norm: Norm::Dot, points: &self.axes, reaches: None };
-        axes.estimate_all(tile, out);
+        FloatQueries::new(self.level, Norm::Dot, &self.axes).estimate_all(tile, out);
         out.powers()
     }
 
     /// How far apart the images of two points can be, if the points are within `reach` and one is
-    /// `length` long. Each coordinate of an image errs by at most `width * 2^-24` of the length.
+    /// `length` long.
     pub fn widen(&self, reach: f64, length: f32) -> f64 {
+        // A coordinate of an image is a dot product, which errs by `w u / (1 - w u)` of the point's
+        // length. That is under `1.2 (w + 2) u` up to 2^21 coordinates.
         let each = (self.axes.width + 2) as f64 * f64::from(f32::EPSILON) * 0.6;
+        // There are two images, and the other point is no longer than `length + reach`.
         let moved = each * (self.width() as f64).sqrt() * (2.0 * f64::from(length) + reach);
         self.stretch * (reach + moved)
     }
 }
 
-/// Else a few far points would take all the axes.
+/// Scales the points so that none is longer than 1, and a quarter of them are that long. A few far
+/// points would otherwise decide all the axes.
 fn shorten_outliers(level: Level, sample: &mut Points) {
     let length = |point| {
         let vectors = sample.vectors(point);
@@ -92,7 +92,7 @@ fn transposed(points: &Points) -> Points {
 
 /// The dot product of each of `points` with each of the `count` points in `tiles`.
 fn multiply(level: Level, points: &Points, tiles: &[Column], count: usize) -> Points {
-    let queries = FloatQueries { level, norm: Norm::Dot, points, reaches: None };
+    let queries = FloatQueries::new(level, Norm::Dot, points);
     let blocks = pool::map(tiles.chunks(points.width), |tile| {
         let mut block = Estimates::default();
         queries.estimate_all(tile, &mut block);
@@ -121,10 +121,10 @@ fn orthonormalize(level: Level, axes: &mut Points) -> Vec<Axis> {
             let before = dot(simd, &axis, &axis);
             // The earlier axes are rounded, so one pass would leave a trace of each.
             for earlier in done.iter().chain(&done) {
-                let share = dot(simd, &axis, earlier);
+                let overlap = dot(simd, &axis, earlier);
                 for (value, other) in axis.as_flattened_mut().iter_mut().zip(earlier.as_flattened())
                 {
-                    *value -= share * other;
+                    *value -= overlap * other;
                 }
             }
             let after = dot(simd, &axis, &axis);
@@ -139,7 +139,8 @@ fn orthonormalize(level: Level, axes: &mut Points) -> Vec<Axis> {
     done
 }
 
-/// Gershgorin's bound on the largest singular value.
+/// Gershgorin's bound on the largest singular value. A float64 dot product errs by under 2^-37, so
+/// the last factor covers a sum of 2^16 of them.
 fn largest_stretch(level: Level, axes: &[Axis]) -> f64 {
     let row_sum = |axis: &Axis| {
         dispatch!(level, |simd| {

@@ -15,8 +15,10 @@
 use bytemuck::{Zeroable, cast_slice, cast_slice_mut};
 
 use super::points::{Column, Points, STRIPS, TILE, floats, floats_mut};
-use super::tile::{Estimates, GROUP, accumulate};
-use crate::simd::{Level, Simd, dispatch, quantization_steps, quantize, sums_that_cancel};
+use super::tile::{Estimates, GROUP, Reaches, accumulate};
+use crate::simd::{
+    LANES, Level, Simd, dispatch, quantization_steps, quantize, sums_that_cancel, window,
+};
 
 /// Dot products of this many codes fit in 32 bits: 127^2 * 2^16 < 2^31.
 pub const WIDEST: usize = 1 << 16;
@@ -196,7 +198,7 @@ impl SketchedQueries {
 
     /// Replaces `out` with the squared distances between sketches, for those `chosen` queries that
     /// may reach a point of `tile`.
-    pub fn estimate(&self, tile: &[Column], chosen: &[u32], reaches: &[f32], out: &mut Estimates) {
+    pub fn estimate(&self, tile: &[Column], chosen: &[u32], reaches: Reaches, out: &mut Estimates) {
         out.reset(chosen.len());
         let (groups, rest) = chosen.as_chunks::<GROUP>();
         dispatch!(self.level, |simd| {
@@ -253,7 +255,7 @@ impl SketchedQueries {
         simd: S,
         tile: &[Column],
         group: &[u32; Q],
-        reaches: &[f32],
+        reaches: Reaches,
         out: &mut Estimates,
     ) {
         let (header, codes) = tile.split_first_chunk::<HEADER>().expect("a byte tile");
@@ -270,22 +272,41 @@ impl SketchedQueries {
         }
         // d'^2 <= (reach + e)^2, with the terms that depend on the row gathered on the left.
         let mut wanted = 0;
-        for slot in 0..Q {
-            let query = self.headers[group[slot] as usize];
-            let reach = reaches[group[slot] as usize] + query.error;
-            let mut least = simd.splat(0.0);
-            for strip in 0..STRIPS {
-                let product = product!(slot, strip);
-                let own = simd.mul_add(
-                    row!(ERRORS, strip),
-                    simd.splat(-2.0 * reach),
-                    row!(OFFSETS, strip),
-                );
-                let left = simd.mul_add(product, simd.splat(-query.double_step), own);
-                least = if strip == 0 { left } else { simd.min(least, left) };
+        if let Some(rows) = reaches.rows {
+            for slot in 0..Q {
+                let query = self.headers[group[slot] as usize];
+                let own_reach = simd.splat(reaches.queries[group[slot] as usize]);
+                let mut least = simd.splat(0.0);
+                for strip in 0..STRIPS {
+                    let longer = simd.max(own_reach, simd.load(window(rows, strip * LANES)));
+                    let negated = simd.sub(simd.splat(-query.error), longer);
+                    let factor =
+                        simd.sub(simd.add(row!(ERRORS, strip), row!(ERRORS, strip)), negated);
+                    let own = simd.mul_add(negated, factor, row!(OFFSETS, strip));
+                    let left =
+                        simd.mul_add(product!(slot, strip), simd.splat(-query.double_step), own);
+                    least = if strip == 0 { left } else { simd.min(least, left) };
+                }
+                wanted |= u64::from(simd.at_most(least, simd.splat(-query.square)) != 0) << slot;
             }
-            let right = simd.splat(reach * reach - query.square);
-            wanted |= u64::from(simd.at_most(least, right) != 0) << slot;
+        } else {
+            for slot in 0..Q {
+                let query = self.headers[group[slot] as usize];
+                let reach = reaches.queries[group[slot] as usize] + query.error;
+                let mut least = simd.splat(0.0);
+                for strip in 0..STRIPS {
+                    let own = simd.mul_add(
+                        row!(ERRORS, strip),
+                        simd.splat(-2.0 * reach),
+                        row!(OFFSETS, strip),
+                    );
+                    let left =
+                        simd.mul_add(product!(slot, strip), simd.splat(-query.double_step), own);
+                    least = if strip == 0 { left } else { simd.min(least, left) };
+                }
+                let right = simd.splat(reach * reach - query.square);
+                wanted |= u64::from(simd.at_most(least, right) != 0) << slot;
+            }
         }
         if wanted == 0 {
             return;

@@ -1,12 +1,19 @@
 //! The kernel that estimates the distances from some queries to every point of a float tile.
+//!
+//! The plain algorithm: for each coordinate, take the query's value from the tile's column, and add
+//! the norm's term to each point's sum. A lane is a point, so no step reduces across lanes.
+//!
+//! The tricks:
+//! - Each load of a column serves six queries.
+//! - Sums are tested against the reach while they are in registers, and most go no further.
 
 use bytemuck::Zeroable;
 
 use super::norm::{Norm, with_norm};
-use super::points::{Column, Points, STRIPS};
-use crate::simd::{Lanes, Level, Simd, dispatch};
+use super::points::{Column, Points, STRIPS, TILE};
+use crate::simd::{LANES, Lanes, Level, Simd, dispatch, window};
 
-/// The queries that share each load of a tile. With four strips their sums fill 24 registers.
+/// The queries that go through a tile together. With four strips their sums fill 24 registers.
 pub const GROUP: usize = 6;
 
 /// For some queries, the powers of their distances to a tile's points.
@@ -18,7 +25,7 @@ pub struct Estimates {
 }
 
 impl Estimates {
-    /// Empties the list, and makes room for `most` entries.
+    /// Empties the list, and gives it the capacity for `most` entries.
     pub fn reset(&mut self, most: usize) {
         self.len = 0;
         if self.queries.len() < most {
@@ -52,10 +59,12 @@ impl Estimates {
 }
 
 /// Accumulates `$step` over a tile for `$queries` (`Q` slices as long as the tile), as
-/// `[[sum; STRIPS]; Q]`. Float tiles and byte tiles share this loop.
+/// `[[sum; STRIPS]; Q]`. It is the loop of float tiles and of byte tiles.
 macro_rules! accumulate {
     ($S:ty, $tile:expr, $queries:expr, $initial:expr, |$sum:ident, $lanes:ident, $value:ident| $step:expr) => {{
-        let (tile, mut queries, initial) = ($tile, $queries, $initial);
+        let tile = $tile;
+        let initial = $initial;
+        let mut queries = $queries;
         for query in &mut queries {
             *query = &query[..tile.len()];
         }
@@ -94,20 +103,44 @@ macro_rules! accumulate {
 }
 pub(super) use accumulate;
 
+/// The distances past which a pair is of no interest.
+#[derive(Clone, Copy)]
+pub struct Reaches<'a> {
+    pub queries: &'a [f32],
+    /// If the tile's points are queries too, a pair counts when either reaches the other.
+    pub rows: Option<&'a [f32; TILE]>,
+}
+
+impl<'a> Reaches<'a> {
+    pub fn of_queries(queries: &'a [f32]) -> Self {
+        Self { queries, rows: None }
+    }
+}
+
 /// Queries for a float tile.
 #[derive(Clone, Copy)]
 pub struct FloatQueries<'a> {
-    pub level: Level,
-    pub norm: Norm,
-    pub points: &'a Points,
-    /// For each query, the distance past which it wants nothing. `None` wants everything.
-    pub reaches: Option<&'a [f32]>,
+    level: Level,
+    norm: Norm,
+    points: &'a Points,
+    /// `None` wants every distance.
+    reaches: Option<Reaches<'a>>,
 }
 
-impl FloatQueries<'_> {
+impl<'a> FloatQueries<'a> {
+    pub fn new(level: Level, norm: Norm, points: &'a Points) -> Self {
+        Self { level, norm, points, reaches: None }
+    }
+
+    pub fn within(self, reaches: Reaches<'a>) -> Self {
+        Self { reaches: Some(reaches), ..self }
+    }
+
     /// Replaces `out` with the estimates of those `chosen` queries that reach a point of `tile`.
-    /// Each power is within a relative `(width + 3) * 2^-24` of the exact one.
+    /// Each power is within a relative `(w + 3) u` of the exact one: `2 u` for a squared difference,
+    /// `u` for the product, and `u` for each addition.
     pub fn estimate(self, tile: &[Column], chosen: &[u32], out: &mut Estimates) {
+        debug_assert_eq!(tile.len(), self.points.width);
         out.reset(chosen.len());
         let (groups, rest) = chosen.as_chunks::<GROUP>();
         with_norm!(self.norm, |NORM| dispatch!(self.level, |simd| {
@@ -142,8 +175,15 @@ impl FloatQueries<'_> {
             for slot in 0..Q {
                 let [a, b, c, d] = sums[slot];
                 let least = simd.min(simd.min(a, b), simd.min(c, d));
-                let reach = simd.splat(norm.power(reaches[group[slot] as usize]));
-                wanted |= u32::from(simd.at_most(least, reach) != 0) << slot;
+                let reach = simd.splat(norm.power(reaches.queries[group[slot] as usize]));
+                let mut reached = simd.at_most(least, reach);
+                if let Some(rows) = reaches.rows {
+                    for (strip, &sum) in sums[slot].iter().enumerate() {
+                        let reach = simd.load(window(rows, strip * LANES));
+                        reached |= simd.at_most(sum, norm.powers(simd, reach));
+                    }
+                }
+                wanted |= u32::from(reached != 0) << slot;
             }
         }
         if wanted != 0 {

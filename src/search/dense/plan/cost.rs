@@ -1,19 +1,21 @@
 //! Rough counts of cycles, with 16 lanes.
 
-use super::Job;
 use super::layouts::Layout;
+use super::{Job, TRIAL_QUERIES};
 use crate::metric::Metric;
 use crate::rows::Dense;
 use crate::search::dense::norm::Norm;
 use crate::search::dense::points::TILE;
 use crate::search::dense::projection::Projection;
-use crate::search::dense::scan::Storage;
+use crate::search::dense::scan::{Storage, can_use_symmetry, cells};
 use crate::search::dense::tree::Tree;
 use crate::search::dense::view::View;
-use crate::search::dense::{cells, dense, sketch};
+use crate::search::dense::{dense, sketch};
+use crate::search::index::Outlook;
+use crate::search::nearest::NearestJob;
 use crate::simd::LANES;
 
-/// A nearest scan meets several tiles that improve on its best row so far.
+/// A top-k query meets several tiles that improve on its rows so far.
 const NARROWING: f64 = 500.0;
 
 /// Whether preparing a query costs more than measuring it against all the rows.
@@ -42,26 +44,50 @@ impl Job<'_> {
         self.len * (self.embedding.width.div_ceil(LANES) * (16 + projected)) as f64
     }
 
-    /// The cost of a query that visits a share of the tiles; under 1, it tests their balls too.
+    /// The cost of a query that visits a fraction of the tiles; under 1, it tests their balls too.
     pub fn scan_cost(&self, layout: &Layout, visited: f64) -> f64 {
         let pair = pair_cost(layout);
-        let per_row =
-            if visited < 1.0 { (pair + 0.3) / TILE as f64 + visited * 1.25 * pair } else { pair };
-        let mut cost = self.len * per_row + self.doubt_cost(layout);
+        let per_row = if visited < 1.0 {
+            (pair + 0.3) / TILE as f64 + visited * 1.25 * pair
+        } else if self.is_symmetric() {
+            0.55 * pair
+        } else {
+            pair
+        };
+        let mut cost = self.len * per_row + self.unsure_cost(layout);
         if layout.storage == Storage::Nothing {
             cost += self.embedding_cost(&layout.view) / self.queries.min(256.0);
         }
-        cost + if self.outlook.radii.is_none() { NARROWING } else { 0.0 }
+        if self.outlook.top.is_some() {
+            cost += NARROWING + self.embedding_cost(&layout.view) / self.len;
+            if visited < 1.0 {
+                cost += cells::pivot_count(self.rows.len) as f64 * (pair + 0.2);
+            }
+        }
+        cost
     }
 
-    /// How costly a job must be to risk building a tree, which helps less with each coordinate.
+    fn is_symmetric(&self) -> bool {
+        let Outlook { space, queries, top, .. } = *self.outlook;
+        top.is_some_and(|top| can_use_symmetry(&NearestJob::new(space, queries, top)))
+    }
+
+    /// How costly a job must be to pay for `radii`, which for top-k queries takes a scan.
+    pub fn radii_cost(&self) -> f64 {
+        let layout = self.scan_layout();
+        let scan = self.embedding_cost(&layout.view)
+            + TRIAL_QUERIES as f64 * self.len * pair_cost(&layout);
+        if self.outlook.top.is_some() { 4.0 * scan } else { 0.0 }
+    }
+
+    /// How costly a job must be to pay for trying a tree, which helps less with each coordinate.
     pub fn tree_trial_cost(&self, layout: &Layout) -> f64 {
         let width = layout.view.width() as f64;
         let build = self.embedding_cost(&layout.view) + self.len * (10.0 + 9.0 * width) + 3e4;
         build * 2f64.powf(width - 3.0).max(1.0)
     }
 
-    /// How much cells must be able to save to risk choosing pivots.
+    /// How much cells must be able to save to pay for choosing pivots.
     pub fn cells_trial_cost(&self, layout: &Layout) -> f64 {
         let pairs = cells::pivot_count(self.rows.len) * cells::sample_size(self.rows.len);
         (8 * pairs * (layout.view.width() + 16) / LANES) as f64
@@ -69,19 +95,24 @@ impl Job<'_> {
 
     pub fn tree_cost(&self, tree: &Tree, layout: &Layout) -> f64 {
         let width = layout.view.width() as f64;
-        let visits = match self.outlook.radii {
-            Some(radii) => tree.mean_visits(dense(self.outlook.queries), radii),
-            None => (1.8f64.powf(width) + 2.0).min(self.len / 40.0),
-        };
-        let doubts = if layout.view.projection.is_some() { self.doubt_cost(layout) } else { 0.0 };
-        visits * (40.0 + 14.0 * width) + doubts
+        let visits = tree.mean_visits(dense(self.outlook.queries), self.radii());
+        let unsure = if layout.view.projection.is_some() { self.unsure_cost(layout) } else { 0.0 };
+        visits * (40.0 + 14.0 * width) + unsure
     }
 
-    /// A doubtful row is fetched once a pass, however many queries doubt it.
-    fn doubt_cost(&self, layout: &Layout) -> f64 {
+    fn unsure_cost(&self, layout: &Layout) -> f64 {
         let vectors = self.embedding.width.div_ceil(LANES) as f64;
-        let fetches = 1.0 / (1.0 + layout.doubts * 2048.0);
-        self.len * layout.doubts * (50.0 + 2.5 * vectors + fetches * (100.0 + 24.0 * vectors))
+        let each = if self.outlook.top.is_none() {
+            // An unsure row is fetched once a pass, however many queries are unsure of it.
+            let fetches = 1.0 / (1.0 + layout.unsure * 2048.0);
+            50.0 + 2.5 * vectors + fetches * (100.0 + 24.0 * vectors)
+        } else if layout.view.projection.is_none() {
+            60.0 + 12.0 * vectors
+        } else {
+            // With no upper bounds, rows are measured while the reach is still too long.
+            4.0 * (60.0 + 12.0 * vectors)
+        };
+        self.len * layout.unsure * each
     }
 }
 

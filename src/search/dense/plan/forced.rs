@@ -4,8 +4,8 @@ use super::Job;
 use super::layouts::FITTED_ROWS;
 use crate::rows::sample;
 use crate::search::Search;
-use crate::search::dense::cells::Pivots;
 use crate::search::dense::norm::Norm;
+use crate::search::dense::scan::cells::Pivots;
 use crate::search::dense::scan::{Scan, Storage};
 use crate::search::dense::tree;
 use crate::search::dense::tree::Tree;
@@ -13,7 +13,8 @@ use crate::search::settings::Forced;
 
 impl Job<'_> {
     pub fn forced(&self, forced: Forced) -> Box<dyn Search> {
-        let (rows, can_sketch) = (self.rows, self.can_sketch());
+        let rows = self.rows;
+        let can_sketch = self.can_sketch();
         let view = match forced {
             Forced::ProjectedSketch | Forced::ProjectedTree if can_sketch => {
                 let fitted = sample(rows.len, FITTED_ROWS);
@@ -24,7 +25,7 @@ impl Job<'_> {
         };
         let cells = |storage: Storage| {
             let pivots = (self.embedding.norm != Norm::Count).then(|| Pivots::choose(&view, rows));
-            Scan::build(view.clone(), rows, storage, pivots.as_ref())
+            Scan::build(view.clone(), rows, storage, pivots)
         };
         let suits_a_tree = view.width() <= tree::WIDEST;
         match forced {

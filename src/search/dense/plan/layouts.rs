@@ -1,8 +1,7 @@
 //! The forms in which an index could hold the rows.
 
-use super::{Job, doubts};
+use super::{Job, unsure};
 use crate::rows::{Floats, sample};
-use crate::search::Radii;
 use crate::search::dense::norm::Norm;
 use crate::search::dense::points::{Points, TILE};
 use crate::search::dense::projection::Projection;
@@ -17,8 +16,8 @@ pub const FITTED_ROWS: usize = 4096;
 pub struct Layout {
     pub view: View,
     pub storage: Storage,
-    /// The share of pairs that its tiles leave in doubt.
-    pub doubts: f64,
+    /// The fraction of the pairs that its tiles leave unsure.
+    pub unsure: f64,
 }
 
 impl Job<'_> {
@@ -27,40 +26,32 @@ impl Job<'_> {
         let is_small = self.rows.len * self.embedding.width <= 1 << 15;
         let is_kept = is_small && self.outlook.settings.search.is_none();
         let storage = if is_kept { Storage::Floats } else { Storage::Nothing };
-        Layout { view: self.full_view(), storage, doubts: 0.0 }
+        Layout { view: self.full_view(), storage, unsure: 0.0 }
     }
 
     /// Looks at bytes and at projections, as far as a job that would cost `to_beat` pays for it.
     pub fn layouts(&self, to_beat: f64) -> Vec<Layout> {
-        let (width, full) = (self.embedding.width, self.full_view());
-        let floats = Layout { view: full.clone(), storage: self.float_storage(width), doubts: 0.0 };
+        let width = self.embedding.width;
+        let full = self.full_view();
+        let floats = Layout { view: full.clone(), storage: self.float_storage(width), unsure: 0.0 };
         let trial_cost = (TRIAL_ROWS * TILE * (width + 32) / 8) as f64;
-        if !self.can_sketch() || width < 8 || to_beat <= 8.0 * trial_cost {
+        if !self.can_sketch() || width < 8 || to_beat <= 8.0 * trial_cost + self.radii_cost() {
             return vec![floats];
         }
-        let Some(radii) = self.outlook.radii.or_else(|| self.typical_radii(to_beat / 16.0)) else {
-            return vec![floats];
-        };
         let drawn = sample(self.rows.len, TRIAL_ROWS + FITTED_ROWS);
         let (tried, others) = drawn.split_at(drawn.len().min(TRIAL_ROWS));
-        let doubts = doubts::measure(&full, self.rows, tried, &[width], radii)[0].bytes;
-        let mut layouts = vec![floats, Layout { view: full, storage: Storage::Bytes, doubts }];
-        if self.outlook.radii.is_some() && width > tree::WIDEST {
+        let unsure = unsure::fractions(&full, self.rows, tried, &[width], self.radii())[0].bytes;
+        let mut layouts = vec![floats, Layout { view: full, storage: Storage::Bytes, unsure }];
+        if width > tree::WIDEST {
             // Fitting holds three copies of its rows.
             let fitted = &others[..others.len().min(self.rows.len / 28)];
             let to_beat = self.cheapest(&layouts, 1.0).0.min(to_beat);
-            layouts.extend(self.projections(fitted, tried, radii, to_beat));
+            layouts.extend(self.projections(fitted, tried, to_beat));
         }
         layouts
     }
 
-    fn projections(
-        &self,
-        fitted: &[u32],
-        tried: &[u32],
-        radii: Radii,
-        to_beat: f64,
-    ) -> Vec<Layout> {
+    fn projections(&self, fitted: &[u32], tried: &[u32], to_beat: f64) -> Vec<Layout> {
         let is_affordable = |&count: &usize| {
             let fit_cost = (fitted.len() / 2 + 4 * count) * count * self.embedding.width;
             count * 3 <= self.embedding.width * 2
@@ -69,39 +60,19 @@ impl Job<'_> {
         };
         let widths: Vec<_> = PROJECTED_WIDTHS.into_iter().filter(is_affordable).collect();
         let Some(&widest) = widths.last() else { return Vec::new() };
-        let (all, mut layouts) = (self.projected_view(fitted, widest), Vec::new());
-        for (&count, doubts) in
-            widths.iter().zip(doubts::measure(&all, self.rows, tried, &widths, radii))
-        {
+        let all = self.projected_view(fitted, widest);
+        let fractions = unsure::fractions(&all, self.rows, tried, &widths, self.radii());
+        let mut layouts = Vec::new();
+        for (&count, unsure) in widths.iter().zip(fractions) {
             let projection = all.projection.clone().map(|axes| axes.keep_leading(count));
             let view = View { embedding: self.embedding.clone(), projection };
             if self.float_storage(count) == Storage::Floats {
-                layouts.push(Layout {
-                    view: view.clone(),
-                    storage: Storage::Floats,
-                    doubts: doubts.floats,
-                });
+                let view = view.clone();
+                layouts.push(Layout { view, storage: Storage::Floats, unsure: unsure.floats });
             }
-            layouts.push(Layout { view, storage: Storage::Bytes, doubts: doubts.bytes });
+            layouts.push(Layout { view, storage: Storage::Bytes, unsure: unsure.bytes });
         }
         layouts
-    }
-
-    /// For a nearest search, the distance at which a query finds its neighbour among some rows.
-    fn typical_radii(&self, budget: f64) -> Option<Radii> {
-        let (space, queries) = (self.outlook.space, self.outlook.queries);
-        let (rows, probes) = (sample(self.rows.len, 256), sample(queries.len(), 5));
-        if ((rows.len() * probes.len() * self.rows.width * 4) as f64) > budget {
-            return None;
-        }
-        let nearest = |&query: &u32| {
-            let distances =
-                rows.iter().map(|&row| space.distance(queries, query as usize, row as usize));
-            distances.filter(|&distance| distance > 0.0).fold(f64::INFINITY, f64::min)
-        };
-        let mut distances: Vec<_> = probes.iter().map(nearest).collect();
-        distances.sort_unstable_by(f64::total_cmp);
-        Some(Radii::single(distances[distances.len() / 2]))
     }
 
     pub fn full_view(&self) -> View {

@@ -1,26 +1,35 @@
 //! Chooses a dense search, from measurements on a sample. No choice changes a result.
+//!
+//! [`layouts`] lists the forms in which the rows could be held, with the pairs that each would
+//! leave [`unsure`], and [`cost`] prices them. A tree and cells cannot be priced unseen, so each is
+//! tried only if the job is long enough to pay for a trial that fails.
 
 mod cost;
-mod doubts;
 mod forced;
 mod layouts;
+mod unsure;
+
+use std::cell::OnceCell;
 
 use layouts::Layout;
 
-use super::cells::Pivots;
 use super::embedding::Embedding;
 use super::norm::Norm;
+use super::scan::cells::Pivots;
 use super::scan::{Scan, Storage};
 use super::tree::Tree;
 use super::{dense, tree};
 use crate::metric::Metric;
-use crate::rows::Dense;
-use crate::search::Search;
+use crate::rows::{Dense, sample};
 use crate::search::index::{Outlook, Planner};
+use crate::search::nearest::NearestJob;
 use crate::search::settings::Settings;
+use crate::search::{Neighbor, Radii, Search, TopK};
 
 /// Past this many columns float32 sums have no useful error bound.
 const WIDEST: usize = 1 << 20;
+/// How many top-k queries are answered to learn how far their rows lie.
+const TRIAL_QUERIES: usize = 12;
 
 pub fn planner(metric: &Metric, rows: &Dense, settings: Settings) -> Option<Box<dyn Planner>> {
     let geometry = metric.dense_filter?;
@@ -45,9 +54,16 @@ struct DensePlanner {
 
 impl Planner for DensePlanner {
     fn upgrade(&mut self, outlook: &Outlook, search: &mut Box<dyn Search>) {
-        let (rows, expected) = (dense(outlook.space.rows), outlook.expected_queries);
-        let (len, queries) = (rows.len as f64, expected as f64);
-        let job = Job { embedding: &self.embedding, rows, outlook, len, queries };
+        let rows = dense(outlook.space.rows);
+        let expected = outlook.expected_queries;
+        let job = Job {
+            embedding: &self.embedding,
+            rows,
+            outlook,
+            len: rows.len as f64,
+            queries: expected as f64,
+            typical_radius: OnceCell::new(),
+        };
         if self.replan_at == 0 {
             (*search, self.replan_at) = match outlook.settings.search {
                 Some(forced) => (job.forced(forced), usize::MAX),
@@ -69,13 +85,14 @@ struct Job<'a> {
     outlook: &'a Outlook<'a>,
     len: f64,
     queries: f64,
+    typical_radius: OnceCell<f64>,
 }
 
 /// A scan that has not been built yet.
 struct Proposal<'a> {
     layout: &'a Layout,
     pivots: Option<Pivots>,
-    /// The share of the tiles that a query visits.
+    /// The fraction of the tiles that a query visits.
     visited: f64,
 }
 
@@ -94,17 +111,22 @@ impl Job<'_> {
         }
         let layouts = self.layouts(to_beat);
         let (total, layout) = self.cheapest(&layouts, 1.0);
-        let (mut tree, mut scan, width) = (None, None, layout.view.width());
+        let mut scan = None;
         if layout.storage != Storage::Nothing && total < to_beat {
-            (to_beat, scan) = (total, Some(Proposal { layout, pivots: None, visited: 1.0 }));
+            to_beat = total;
+            scan = Some(Proposal { layout, pivots: None, visited: 1.0 });
         }
+        let mut tree = None;
+        let width = layout.view.width();
         let suits_a_tree = width <= tree::WIDEST && self.len > 256.0 && *tree_width != Some(width);
         if suits_a_tree && self.tree_trial_cost(layout) < to_beat {
             *tree_width = Some(width);
             let built = Tree::build(layout.view.clone(), self.rows);
             let cost = self.tree_cost(&built, layout);
             if cost * self.queries < to_beat {
-                (to_beat, scan, tree) = (cost * self.queries, None, Some((built, cost)));
+                to_beat = cost * self.queries;
+                scan = None;
+                tree = Some((built, cost));
             }
         }
         let Some(Proposal { layout, pivots, visited }) =
@@ -117,8 +139,7 @@ impl Job<'_> {
         // Two indexes at once would take too much memory.
         drop(tree);
         *search = self.scan();
-        *search =
-            Box::new(Scan::build(layout.view.clone(), self.rows, layout.storage, pivots.as_ref()));
+        *search = Box::new(Scan::build(layout.view.clone(), self.rows, layout.storage, pivots));
         Some(self.scan_cost(layout, visited))
     }
 
@@ -129,13 +150,13 @@ impl Job<'_> {
         plain: &Layout,
         to_beat: f64,
     ) -> Option<Proposal<'a>> {
-        let radii = self.outlook.radii.filter(|_| self.embedding.norm != Norm::Count)?;
-        if self.cheapest(layouts, 0.0).0 + self.cells_trial_cost(plain) >= to_beat {
+        let at_best = self.cheapest(layouts, 0.0).0 + self.cells_trial_cost(plain);
+        if self.embedding.norm == Norm::Count || at_best >= to_beat {
             return None;
         }
         let pivots = Pivots::choose(&plain.view, self.rows);
-        let visited =
-            pivots.fraction_visited(self.embedding.band(radii.outer).maybe as f32).min(0.99);
+        let reach = self.embedding.band(self.radii().outer).maybe as f32;
+        let visited = pivots.fraction_visited(reach).min(0.99);
         let (total, layout) = self.cheapest(layouts, visited);
         (total < to_beat).then(|| {
             let is_same_view = layout.view.width() == plain.view.width();
@@ -147,9 +168,27 @@ impl Job<'_> {
 
     fn scan(&self) -> Box<dyn Search> {
         let Layout { view, storage, .. } = self.scan_layout();
-        Box::new(match storage {
-            Storage::Nothing => Scan::unstored(view, self.rows.len),
-            stored => Scan::build(view, self.rows, stored, None),
-        })
+        Box::new(Scan::build(view, self.rows, storage, None))
+    }
+
+    /// The radii of the queries. Top-k queries are priced as a radius search that finds k rows.
+    fn radii(&self) -> Radii {
+        let typical = || Radii::single(*self.typical_radius.get_or_init(|| self.kth_distance()));
+        self.outlook.radii.unwrap_or_else(typical)
+    }
+
+    /// The upper quartile, over a few top-k queries, of the distance to the last row. It takes a scan.
+    fn kth_distance(&self) -> f64 {
+        let Outlook { space, queries, top, .. } = *self.outlook;
+        let top = TopK { progress: None, ..top.expect("a search with no radii is for top-k") };
+        // A query that is one of the rows finds itself, which says nothing of the others.
+        let top = TopK { count: top.count.max(2).min(self.rows.len), ..top };
+        let queries = queries.take(&sample(queries.len(), TRIAL_QUERIES));
+        let mut places = vec![Neighbor::itself(0); queries.len() * top.count];
+        self.scan().nearest(&NearestJob::new(space, &queries, top), &mut places);
+        let mut last =
+            Vec::from_iter(places.chunks(top.count).map(|own| own[top.count - 1].distance));
+        last.sort_unstable_by(f64::total_cmp);
+        last[last.len() * 3 / 4]
     }
 }

@@ -1,5 +1,8 @@
 //! Builds the k-d tree.
 //!
+//! The plain algorithm: split the points at the median of their widest coordinate, until they fit
+//! in a tile. Medians and widths come from a sample, and binary splits are joined into wide nodes.
+//!
 //! The points of a subtree form one *block*: each coordinate's column in turn, and then the row
 //! numbers. A split copies a block into two smaller ones in a second buffer, by vector compression.
 
@@ -7,21 +10,21 @@ use std::ops::Range;
 
 use bytemuck::Zeroable;
 
-use super::points::{TILE, floats};
-use super::tree::{Child, Node, WIDEST};
-use super::view::{Tiler, View, consecutive};
+use super::{Child, Leaf, Node, WIDEST};
 use crate::base::memory::zeroed;
 use crate::base::pool;
 use crate::rows::Dense;
+use crate::search::dense::points::{TILE, floats};
+use crate::search::dense::view::{Tiler, View, consecutive};
 use crate::simd::{LANES, Lanes, Level, Mask, Simd, as_floats, dispatch, lanes_under, reduce};
 
-/// A split at a sampled median can be lopsided, but not this many times in a row by chance.
+/// From this depth on, blocks are halved by position, which bounds the recursion on any input.
 const DEEPEST: usize = 96;
 const WORTH_A_THREAD: usize = 1 << 13;
 const WORTH_TWO_THREADS: usize = 1 << 17;
 
 /// Returns the root and the leaves' blocks, padded so that a whole tile can be loaded from any.
-pub fn build(view: &View, rows: &Dense) -> (Node, Vec<u32>) {
+pub(super) fn build(view: &View, rows: &Dense) -> (Node, Vec<u32>) {
     let builder = Builder { level: view.embedding.level, width: view.width() };
     let size = rows.len * (builder.width + 1);
     let (mut blocks, mut spare) = (zeroed(size + TILE), zeroed(size));
@@ -92,7 +95,8 @@ impl Builder {
         drop(masks);
         let (left_other, right_other) = block.split_at_mut(middle);
         let below = |offset: usize| Place { start: place.start + offset, depth: place.depth + 1 };
-        let (first, mut right_branches) = (branches.len(), Vec::new());
+        let first = branches.len();
+        let mut right_branches = Vec::new();
         let boundary = if len >= WORTH_A_THREAD {
             pool::join(
                 || self.grow(left, left_other, below(0), branches),
@@ -137,7 +141,9 @@ impl Builder {
         values.iter_mut().zip(drawn(axis)).for_each(|(slot, &value)| *slot = value);
         let median = *values[..count].select_nth_unstable_by(count / 2, f32::total_cmp).1;
         let mut masks = vec![0; len.div_ceil(LANES)];
-        for cut in [median, median.next_down()].into_iter().filter(|_| depth < DEEPEST) {
+        // If many points lie at the median, they may do better on the right.
+        let cuts: &[f32] = if depth < DEEPEST { &[median, median.next_down()] } else { &[] };
+        for &cut in cuts {
             let left_len = dispatch!(self.level, |simd| {
                 let mut left_len = 0;
                 for (at, mask) in masks.iter_mut().enumerate() {
@@ -164,7 +170,9 @@ impl Builder {
     fn copy_side(self, block: &[u32], masks: &[Mask], flip: Mask, side: &mut [u32]) {
         let len = block.len() / (self.width + 1);
         dispatch!(self.level, |simd| {
-            let (mut free, masks, flip) = (&mut *side, masks, flip);
+            // As locals, these stay in registers.
+            let (masks, flip) = (masks, flip);
+            let mut free = &mut *side;
             for column in block.chunks_exact(len) {
                 let (whole, rest) = column.as_chunks::<LANES>();
                 for (values, mask) in whole.iter().zip(masks) {
@@ -180,7 +188,8 @@ impl Builder {
 
     fn leaf(self, block: &[u32], start: usize) -> Branch {
         let len = block.len() / (self.width + 1);
-        let mut leaf = Branch { child: Child::Leaf { start, len }, low: [0.0; _], high: [0.0; _] };
+        let mut leaf =
+            Branch { child: Child::Leaf(Leaf { start, len }), low: [0.0; _], high: [0.0; _] };
         dispatch!(self.level, |simd| for axis in 0..self.width {
             let any = simd.splat_int(block[axis * len]);
             let (mut low, mut high) = (as_floats(simd, any), as_floats(simd, any));

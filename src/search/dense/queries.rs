@@ -1,0 +1,105 @@
+//! A task's queries, in each form that its search needs.
+
+use super::points::{Column, Points, TILE};
+use super::sketch::SketchedQueries;
+use super::tile::{Estimates, Reaches};
+use super::view::{Tiler, View};
+use crate::base::pool;
+use crate::rows::Dense;
+use crate::simd::dispatch;
+
+/// The queries are numbered from 0.
+pub struct Queries {
+    /// Their numbers among the caller's queries.
+    pub rows: Vec<u32>,
+    pub points: Points,
+    /// At least the length of each point. Infinite for a point that cannot be trusted.
+    pub lengths: Vec<f32>,
+    projected: Option<Points>,
+    sketches: Option<SketchedQueries>,
+}
+
+impl Queries {
+    pub fn new(view: &View, queries: &Dense, chosen: &[u32], with_bytes: bool) -> Self {
+        let make = |some| Self::of_one_tile(view, queries, some, with_bytes);
+        let parts = chosen.chunks(TILE);
+        let is_wide = view.embedding.width > TILE;
+        let parts = if is_wide { pool::map(parts, make) } else { parts.map(make).collect() };
+        parts.into_iter().reduce(Self::joined).expect("a task has a query")
+    }
+
+    fn of_one_tile(view: &View, queries: &Dense, chosen: &[u32], with_bytes: bool) -> Self {
+        let embedding = &view.embedding;
+        let count = chosen.len();
+        let mut points = Points::new(embedding.width, 0);
+        embedding.embed(queries, chosen, true, &mut points);
+        let origin = Points::new(embedding.width, 1);
+        let mut lengths = vec![f32::INFINITY; count];
+        dispatch!(embedding.level, |simd| for (at, length) in lengths.iter_mut().enumerate() {
+            if embedding.can_place(queries, chosen[at] as usize) {
+                let power = embedding.norm.between(simd, points.vectors(at), origin.vectors(0));
+                *length = embedding.norm.root(power) * (1.0 + embedding.kernel_error() as f32);
+            }
+        });
+        let (mut projected, mut sketches) = (None, None);
+        if with_bytes || view.projection.is_some() {
+            let mut tiler = Tiler::new(view);
+            let tile = tiler.tile_of_points(&points);
+            if with_bytes {
+                sketches = Some(SketchedQueries::new(embedding.level, tile, count));
+            } else {
+                projected = Some(Points::from_tile(tile, count));
+            }
+        }
+        Self { rows: chosen.to_vec(), points, lengths, projected, sketches }
+    }
+
+    fn joined(mut self, mut more: Self) -> Self {
+        self.rows.append(&mut more.rows);
+        self.points = self.points.joined(more.points);
+        self.lengths.append(&mut more.lengths);
+        self.projected = self.projected.zip(more.projected).map(|(all, more)| all.joined(more));
+        self.sketches = self.sketches.zip(more.sketches).map(|(all, more)| all.joined(more));
+        self
+    }
+
+    /// Frees the full points, unless the kernel works on them.
+    pub fn without_spare_points(mut self) -> Self {
+        if self.projected.is_some() || self.sketches.is_some() {
+            self.points = self.points.truncated(0);
+        }
+        self
+    }
+
+    pub fn len(&self) -> usize {
+        self.rows.len()
+    }
+
+    /// How far a query's sketch is from its point.
+    #[inline(always)]
+    pub fn error(&self, query: usize) -> f32 {
+        self.sketches.as_ref().map_or(0.0, |sketches| sketches.error(query))
+    }
+
+    /// The points in the view's coordinates, for a search over floats.
+    pub fn in_view(&self) -> &Points {
+        debug_assert!(self.sketches.is_none());
+        self.projected.as_ref().unwrap_or(&self.points)
+    }
+
+    /// Replaces `out` with the estimates of those `chosen` queries that may reach a point of `tile`,
+    /// which holds bytes if the queries do.
+    pub fn estimate(
+        &self,
+        view: &View,
+        tile: &[Column],
+        chosen: &[u32],
+        reaches: Reaches,
+        out: &mut Estimates,
+    ) {
+        match &self.sketches {
+            Some(sketches) => sketches.estimate(tile, chosen, reaches, out),
+            None => view.probes(self.in_view()).within(reaches).estimate(tile, chosen, out),
+        }
+    }
+}

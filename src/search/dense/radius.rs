@@ -1,0 +1,203 @@
+//! Turns estimates into the hits of a radius search.
+//!
+//! The plain algorithm: a row whose estimate is under a radius's band is inside, one over the band
+//! is outside, and the reference measures the rest.
+//!
+//! The tricks:
+//! - Sure hits are packed by vector compression, and handed over many at a time.
+//! - Sketches and projections leave many pairs unsure. Those wait for the end of their tile, where
+//!   each row is embedded once for all its queries. The full points decide nearly all of them, at a
+//!   twentieth of the reference's cost.
+
+use super::collector::{TileCollector, TileRows};
+use super::dense;
+use super::points::{Column, Points, STRIPS, TILE};
+use super::queries::Queries;
+use super::tile::Reaches;
+use super::view::View;
+use crate::base::row_set::ones;
+use crate::search::{Collector, Hit, Radii, Task};
+use crate::simd::{LANES, Mask, Simd, dispatch, window};
+
+/// Hits are handed over once there are more than this.
+const BUFFER: usize = 1024;
+
+/// One query's bands, for distances between points.
+#[derive(Clone, Copy)]
+struct Bands {
+    sure_outer: f32,
+    maybe_outer: f32,
+    sure_inner: f32,
+    maybe_inner: f32,
+}
+
+/// The limits of all of a task's queries.
+pub struct Limits {
+    pub reaches: Vec<f32>,
+    bands: Vec<Bands>,
+}
+
+impl Limits {
+    pub fn new(view: &View, queries: &Queries, radii: Radii) -> Self {
+        debug_assert!(radii.outer >= 0.0, "top-k queries go to `Search::nearest`");
+        let embedding = &view.embedding;
+        let bands = [radii.outer, radii.inner].map(|radius| embedding.band(radius));
+        let limit = |&length: &f32| {
+            let [outer, inner] = bands.map(|band| embedding.widen(band, length));
+            let bands = Bands {
+                sure_outer: outer.sure as f32,
+                maybe_outer: outer.maybe as f32,
+                sure_inner: inner.sure as f32,
+                maybe_inner: inner.maybe as f32,
+            };
+            (view.reach(outer, length), bands)
+        };
+        let (reaches, bands) = queries.lengths.iter().map(limit).unzip();
+        Self { reaches, bands }
+    }
+}
+
+pub struct RadiusFilter<'a> {
+    task: &'a Task<'a>,
+    view: &'a View,
+    queries: &'a Queries,
+    limits: &'a Limits,
+    out: &'a mut dyn Collector,
+    /// The first `hit_count` are hits of `hit_query` that have not been handed over.
+    hits: Box<[u32; BUFFER + TILE + LANES]>,
+    hit_count: usize,
+    hit_query: usize,
+    /// Queries, each with the mask of its unsure rows in the current tile.
+    unsure: Vec<(usize, u64)>,
+    unsure_points: Points,
+}
+
+impl<'a> RadiusFilter<'a> {
+    pub fn new(
+        task: &'a Task,
+        view: &'a View,
+        queries: &'a Queries,
+        limits: &'a Limits,
+        out: &'a mut dyn Collector,
+    ) -> Self {
+        Self {
+            task,
+            view,
+            queries,
+            limits,
+            out,
+            hits: Box::new([0; _]),
+            hit_count: 0,
+            hit_query: 0,
+            unsure: Vec::new(),
+            unsure_points: Points::new(view.embedding.width, 0),
+        }
+    }
+
+    /// It must be called after the last tile.
+    pub fn finish(mut self) {
+        debug_assert!(self.unsure.is_empty());
+        self.hand_over();
+    }
+
+    #[inline(always)]
+    fn push_hits<S: Simd>(&mut self, simd: S, rows: &[u32; TILE], chosen: u64, inner: u64) {
+        for strip in 0..STRIPS {
+            let chosen = (chosen >> (LANES * strip)) as Mask;
+            let inner = (inner >> (LANES * strip)) as Mask;
+            let rows = simd.load_ints(window(rows, strip * LANES));
+            let outer_hits = simd.add_ints(rows, rows);
+            let hits = simd.select(inner, simd.add_ints(outer_hits, simd.splat_int(1)), outer_hits);
+            let packed = simd.store_ints(simd.compress(chosen, hits));
+            self.hits[self.hit_count..][..LANES].copy_from_slice(&packed);
+            self.hit_count += chosen.count_ones() as usize;
+        }
+    }
+
+    #[inline]
+    fn hand_over(&mut self) {
+        if self.hit_count > 0 {
+            let hits = &self.hits[..std::mem::take(&mut self.hit_count)];
+            self.out.accept(self.task.range.start + self.hit_query, bytemuck::cast_slice(hits));
+        }
+    }
+
+    fn verify_by_reference(&mut self, rows: &[u32; TILE]) {
+        for (query, lanes) in self.unsure.drain(..) {
+            let query = self.task.range.start + query;
+            ones(lanes).for_each(|lane| self.task.measure(query, rows[lane], self.out));
+        }
+    }
+
+    fn verify_by_points(&mut self, rows: &[u32; TILE]) {
+        let embedding = &self.view.embedding;
+        let needed = self.unsure.iter().fold(0, |all, (_, lanes)| all | lanes);
+        let mut chosen = [0; TILE];
+        let mut positions = [0; TILE];
+        for (position, lane) in ones(needed).enumerate() {
+            chosen[position] = rows[lane];
+            positions[lane] = position;
+        }
+        let chosen = &chosen[..needed.count_ones() as usize];
+        embedding.embed(dense(self.task.space.rows), chosen, false, &mut self.unsure_points);
+        dispatch!(embedding.level, |simd| for (query, lanes) in self.unsure.drain(..) {
+            let bands = self.limits.bands[query];
+            let point = self.queries.points.vectors(query);
+            let query = self.task.range.start + query;
+            for lane in ones(lanes) {
+                let other = self.unsure_points.vectors(positions[lane]);
+                let power = embedding.norm.between(simd, point, other);
+                let inside = |limit: f32| power <= embedding.norm.power(limit);
+                let inner = inside(bands.sure_inner);
+                if inside(bands.sure_outer) && (inner || !inside(bands.maybe_inner)) {
+                    self.out.accept(query, &[Hit::new(rows[lane], inner)]);
+                } else if inside(bands.maybe_outer) {
+                    self.task.measure(query, rows[lane], self.out);
+                }
+            }
+        });
+    }
+}
+
+impl TileCollector for RadiusFilter<'_> {
+    #[inline(always)]
+    fn reaches(&self) -> Reaches<'_> {
+        Reaches::of_queries(&self.limits.reaches)
+    }
+
+    #[inline(always)]
+    fn collect<S: Simd>(&mut self, simd: S, query: usize, powers: &Column, tile: TileRows) {
+        let norm = self.view.embedding.norm;
+        let error = self.queries.error(query);
+        let mut unsure = tile.maybe_within(simd, norm, powers, self.limits.reaches[query] + error);
+        // A projection gives only lower bounds.
+        if self.view.projection.is_none() {
+            if query != self.hit_query || self.hit_count > BUFFER {
+                self.hand_over();
+                self.hit_query = query;
+            }
+            let bands = self.limits.bands[query];
+            let outer = tile.surely_within(simd, norm, powers, bands.sure_outer - error);
+            let inner = tile.surely_within(simd, norm, powers, bands.sure_inner - error);
+            let not_inner = !tile.maybe_within(simd, norm, powers, bands.maybe_inner + error);
+            let hits = unsure & outer & (inner | not_inner);
+            self.push_hits(simd, tile.rows, hits, inner);
+            unsure &= !hits;
+        }
+        if unsure != 0 {
+            self.unsure.push((query, unsure));
+        }
+    }
+
+    #[inline(always)]
+    fn end_tile(&mut self, tile: TileRows) {
+        if self.unsure.is_empty() {
+            return;
+        }
+        if tile.errors.is_some() || self.view.projection.is_some() {
+            self.verify_by_points(tile.rows);
+        } else {
+            self.verify_by_reference(tile.rows);
+        }
+    }
+}

@@ -1,0 +1,112 @@
+//! One thread's way through the tiles of a scan.
+
+use std::ops::Range;
+
+use super::{Scan, Storage};
+use crate::base::pool;
+use crate::base::row_set::ones;
+use crate::rows::Dense;
+use crate::search::dense::collector::{TileCollector, TileRows};
+use crate::search::dense::points::{TILE, first};
+use crate::search::dense::queries::Queries;
+use crate::search::dense::sketch;
+use crate::search::dense::tile::{Estimates, GROUP, within};
+use crate::search::dense::view::Tiler;
+use crate::simd::{dispatch, prefetch};
+
+/// The estimates of this many queries stay in the first-level cache.
+const BATCH: usize = 8 * GROUP;
+
+pub struct Pass<'a> {
+    scan: &'a Scan,
+    rows: &'a Dense<'a>,
+    queries: &'a Queries,
+    /// For a scan that stores no tiles.
+    tiler: Option<Tiler<'a>>,
+    estimates: Estimates,
+}
+
+impl<'a> Pass<'a> {
+    pub fn new(scan: &'a Scan, rows: &'a Dense, queries: &'a Queries) -> Self {
+        let tiler = (scan.storage == Storage::Nothing).then(|| Tiler::new(&scan.view));
+        Self { scan, rows, queries, tiler, estimates: Estimates::default() }
+    }
+
+    /// Runs the queries `visitors` over one tile.
+    pub fn visit(&mut self, at: usize, visitors: &[u32], out: &mut impl TileCollector) {
+        pool::checkpoint();
+        let view = &self.scan.view;
+        let (rows, count) = self.scan.rows_of(at);
+        let tile = match &mut self.tiler {
+            Some(tiler) => tiler.tile(self.rows, &rows[..count]),
+            None => self.scan.stored(at),
+        };
+        let errors = self.scan.has_bytes().then(|| sketch::errors(tile));
+        let tile_rows = TileRows { rows: &rows, count, errors };
+        for chosen in visitors.chunks(BATCH) {
+            self.queries.estimate(view, tile, chosen, out.reaches(), &mut self.estimates);
+            dispatch!(view.embedding.level, |simd| for (query, powers) in self.estimates.iter() {
+                out.collect(simd, query, powers, tile_rows);
+            });
+        }
+        out.end_tile(tile_rows);
+    }
+
+    /// Runs each query over the `tiles` whose balls it reaches, 64 tiles at a time. Given a query
+    /// and the first of those tiles, `visited` tells which of them to leave out.
+    pub fn visit_cells(
+        &mut self,
+        tiles: Range<usize>,
+        everyone: &[u32],
+        visited: impl Fn(usize, usize) -> u64,
+        out: &mut impl TileCollector,
+    ) {
+        debug_assert!(tiles.start.is_multiple_of(TILE));
+        let mut visitors: [Vec<u32>; TILE] = std::array::from_fn(|_| Vec::new());
+        for group in pool::ranges(tiles, TILE) {
+            for chosen in everyone.chunks(BATCH) {
+                self.list_visitors(&group, chosen, &visited, &mut visitors, out);
+            }
+            for (lane, tile) in group.clone().enumerate() {
+                if tile + 1 < group.end && !visitors[lane + 1].is_empty() {
+                    prefetch(self.scan.stored(tile + 1));
+                }
+                if !visitors[lane].is_empty() {
+                    self.visit(tile, &visitors[lane], out);
+                    visitors[lane].clear();
+                }
+            }
+        }
+    }
+
+    /// Adds each of the `chosen` queries to the `visitors` of the tiles that it must visit.
+    fn list_visitors(
+        &mut self,
+        group: &Range<usize>,
+        chosen: &[u32],
+        visited: impl Fn(usize, usize) -> u64,
+        visitors: &mut [Vec<u32>; TILE],
+        out: &impl TileCollector,
+    ) {
+        let view = &self.scan.view;
+        let balls = self.scan.balls(group.start / TILE);
+        let reaches = out.reaches();
+        let radii = if self.scan.has_bytes() {
+            self.queries.estimate(view, balls, chosen, reaches, &mut self.estimates);
+            sketch::errors(balls)
+        } else {
+            let (radii, centers) = balls.split_last().expect("a column of radii");
+            view.probes(self.queries.in_view()).estimate(centers, chosen, &mut self.estimates);
+            radii
+        };
+        dispatch!(view.embedding.level, |simd| for (query, powers) in self.estimates.iter() {
+            let reach = reaches.queries[query] + self.queries.error(query);
+            let reached = within(simd, view.embedding.norm, powers, reach, Some((1.0, radii)));
+            if reached != 0 {
+                for lane in ones(reached & first(group.len()) & !visited(query, group.start)) {
+                    visitors[lane].push(query as u32);
+                }
+            }
+        });
+    }
+}

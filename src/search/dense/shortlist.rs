@@ -1,0 +1,272 @@
+//! Turns estimates into each query's k nearest rows.
+//!
+//! The plain algorithm: measure each row that is within the query's reach, and keep the reach at
+//! the distance of the k-th nearest row so far.
+//!
+//! The tricks:
+//! - An estimate is an interval. The k-th least upper end bounds the k-th distance as well as a
+//!   measurement does, so rows wait on a *shortlist*, and only those whose lower end is still within
+//!   reach after the last tile are measured: about k of them, not `k ln(n / k)`.
+//! - A tile with many rows in reach, such as the first, narrows the reach before any is listed.
+//! - Ties can fill a shortlist, and projections and `Count` give no upper ends. Then the list is
+//!   measured early, least lower end first, and the reach follows the measurements.
+
+use std::ops::Range;
+
+use super::collector::{TileCollector, TileRows};
+use super::dense;
+use super::embedding::TieReach;
+use super::measure::measure;
+use super::norm::Norm;
+use super::points::{Column, TILE, floats};
+use super::queries::Queries;
+use super::tile::Reaches;
+use super::upper_bounds::{UpperBounds, kth_in_tile};
+use super::view::View;
+use crate::base::row_set::{ones, retain};
+use crate::rows::Float;
+use crate::search::nearest::{Nearest, NearestJob};
+use crate::search::{Collector, Neighbor};
+use crate::simd::{LANES, Simd, reduce, sort};
+use crate::with_floats;
+
+#[derive(Clone, Copy)]
+struct Candidate {
+    /// The lower end of its estimated distance.
+    lower: f32,
+    row: u32,
+}
+
+pub struct Shortlists<'a, 'b> {
+    job: &'a NearestJob<'a>,
+    view: &'a View,
+    pub queries: &'a Queries,
+    out: &'a mut Nearest<'b>,
+    /// The number that `out` has for query 0.
+    first: usize,
+    /// Padded to whole tiles.
+    reaches: Vec<f32>,
+    tie_reaches: Vec<TieReach>,
+    /// `None` if estimates have no upper ends.
+    uppers: Option<UpperBounds>,
+    lists: Vec<Vec<Candidate>>,
+    /// A list of this length must be shortened.
+    longest: usize,
+    buffers: Buffers,
+}
+
+/// For measuring a list.
+#[derive(Default)]
+struct Buffers {
+    query: Vec<f64>,
+    keys: Vec<u32>,
+    rows: Vec<u32>,
+    measured: Vec<Neighbor>,
+}
+
+impl<'a, 'b> Shortlists<'a, 'b> {
+    pub fn new(
+        job: &'a NearestJob,
+        view: &'a View,
+        queries: &'a Queries,
+        out: &'a mut Nearest<'b>,
+    ) -> Self {
+        let embedding = &view.embedding;
+        let (count, lengths) = (job.top.count, &queries.lengths);
+        let band = embedding.band(job.top.radius);
+        let reach = |&length: &f32| view.reach(embedding.widen(band, length), length);
+        let mut reaches = Vec::from_iter(lengths.iter().map(reach));
+        reaches.resize(lengths.len().next_multiple_of(TILE), 0.0);
+        let has_uppers = view.projection.is_none() && embedding.norm != Norm::Count;
+        Self {
+            job,
+            view,
+            queries,
+            first: out.queries().start,
+            out,
+            reaches,
+            tie_reaches: lengths.iter().map(|&length| embedding.tie_reach(length)).collect(),
+            uppers: has_uppers.then(|| UpperBounds::new(lengths.len(), count)),
+            lists: vec![Vec::new(); lengths.len()],
+            longest: if has_uppers { 3 * count + TILE } else { count.next_multiple_of(LANES) },
+            buffers: Buffers::default(),
+        }
+    }
+
+    #[inline(always)]
+    pub fn reach(&self, query: usize) -> f32 {
+        self.reaches[query]
+    }
+
+    /// Lists some rows for a query: each with its estimated distance, and the error of that.
+    #[inline(always)]
+    pub fn add<S: Simd>(
+        &mut self,
+        simd: S,
+        query: usize,
+        rows: impl Iterator<Item = (u32, f32, f32)>,
+    ) {
+        let list = &mut self.lists[query];
+        if list.capacity() == 0 {
+            list.reserve_exact(self.longest);
+        }
+        let uppers = rows.map(
+            #[inline(always)]
+            |(row, distance, error)| {
+                list.push(Candidate { lower: distance - error, row });
+                distance + error
+            },
+        );
+        match &mut self.uppers {
+            Some(bounds) => {
+                let kth = bounds.extend(simd, query, uppers);
+                self.narrow(query, kth);
+            }
+            None => uppers.for_each(drop),
+        }
+        if self.lists[query].len() >= self.longest {
+            self.shorten(query);
+        }
+    }
+
+    /// For when k rows are known to have estimates of at most `upper`.
+    #[inline(always)]
+    fn narrow(&mut self, query: usize, upper: f32) {
+        let reach = self.tie_reaches[query].at(upper);
+        if reach < self.reaches[query] {
+            self.reaches[query] = reach;
+        }
+    }
+
+    /// Makes a query's reach as short as its rows so far allow.
+    pub fn tighten(&mut self, query: usize) {
+        match &mut self.uppers {
+            Some(bounds) => {
+                let kth = bounds.kth(query);
+                self.narrow(query, kth);
+                let reach = self.reaches[query];
+                retain(&mut self.lists[query], |candidate| candidate.lower <= reach);
+            }
+            None => self.measure_and_narrow(query),
+        }
+    }
+
+    #[inline(never)]
+    fn shorten(&mut self, query: usize) {
+        self.tighten(query);
+        if 4 * self.lists[query].len() > 3 * self.longest {
+            self.measure_and_narrow(query);
+        }
+    }
+
+    /// It must be called for each query, after its last tile.
+    pub fn finish(&mut self, queries: Range<usize>) {
+        for query in queries {
+            if self.uppers.is_some() {
+                self.tighten(query);
+            }
+            self.measure(query);
+            self.lists[query] = Vec::new();
+            self.uppers.iter_mut().for_each(|bounds| bounds.release(query));
+        }
+    }
+
+    fn measure_and_narrow(&mut self, query: usize) {
+        self.measure(query);
+        self.reaches[query] = self.reaches[query].min(self.measured_reach(query));
+    }
+
+    /// The reach that holds each row as near as the k-th that has been measured.
+    fn measured_reach(&self, query: usize) -> f32 {
+        let embedding = &self.view.embedding;
+        let length = self.queries.lengths[query];
+        let band = embedding.band(self.out.reach(self.first + query));
+        self.view.reach(embedding.widen(band, length), length)
+    }
+
+    /// Empties a query's list into the collector.
+    fn measure(&mut self, query: usize) {
+        let len = self.lists[query].len();
+        if len == 0 {
+            return;
+        }
+        let queries = dense(self.job.queries);
+        let span = queries.span(self.queries.rows[query] as usize);
+        let Buffers { query: cells, keys, .. } = &mut self.buffers;
+        cells.clear();
+        with_floats!(&queries.values, |all| cells
+            .extend(all[span].iter().map(|cell| cell.widen())));
+
+        // A key is a lower end, with the candidate's position in place of its last bits.
+        let positions = (len.next_power_of_two() - 1) as u32;
+        let key = |(at, own): (u32, &Candidate)| own.lower.max(0.0).to_bits() & !positions | at;
+        keys.clear();
+        keys.extend((0..).zip(&self.lists[query]).map(key));
+        sort(self.view.embedding.level, keys);
+
+        // The likeliest rows go first, since their distances rule out most of the others.
+        let likeliest = len.min(self.job.top.count.next_multiple_of(LANES));
+        self.measure_sorted(query, 0..likeliest, self.reaches[query], positions);
+        if likeliest < len {
+            self.measure_sorted(query, likeliest..len, self.measured_reach(query), positions);
+        }
+        self.lists[query].clear();
+    }
+
+    fn measure_sorted(&mut self, query: usize, part: Range<usize>, reach: f32, positions: u32) {
+        let Buffers { query: cells, keys, rows, measured } = &mut self.buffers;
+        let candidates = keys[part].iter().map(|key| self.lists[query][(key & positions) as usize]);
+        rows.clear();
+        rows.extend(candidates.filter(|own| own.lower <= reach).map(|own| own.row));
+        if !rows.is_empty() {
+            let space = self.job.space;
+            let level = self.view.embedding.level;
+            measure(level, space.metric.formula, cells, dense(space.rows), rows, measured);
+            self.out.offer_all(self.first + query, measured);
+        }
+    }
+}
+
+impl TileCollector for Shortlists<'_, '_> {
+    #[inline(always)]
+    fn reaches(&self) -> Reaches<'_> {
+        Reaches::of_queries(&self.reaches)
+    }
+
+    #[inline(always)]
+    fn collect<S: Simd>(&mut self, simd: S, query: usize, powers: &Column, tile: TileRows) {
+        let norm = self.view.embedding.norm;
+        let error = self.queries.error(query);
+        let mut lanes = tile.maybe_within(simd, norm, powers, self.reaches[query] + error);
+        if self.job.has_removed_rows() {
+            for lane in ones(lanes) {
+                lanes ^= u64::from(self.job.is_removed(tile.rows[lane])) << lane;
+            }
+        }
+        if lanes == 0 {
+            return;
+        }
+        let count = self.job.top.count;
+        let is_crowded = lanes.count_ones() as usize > count + count / 2 + 1;
+        if is_crowded && count <= LANES && self.uppers.is_some() {
+            let kth = norm.root(kth_in_tile(simd, powers, lanes, count));
+            self.narrow(query, kth + error + largest_error(simd, tile));
+            lanes &= tile.maybe_within(simd, norm, powers, self.reaches[query] + error);
+        }
+        let estimate = |lane: usize| {
+            let distance = norm.root(floats(powers)[lane % TILE]);
+            (tile.rows[lane % TILE], distance, error + tile.error(lane))
+        };
+        self.add(simd, query, ones(lanes).map(estimate));
+    }
+}
+
+#[inline(always)]
+fn largest_error<S: Simd>(simd: S, tile: TileRows) -> f32 {
+    let Some(errors) = tile.errors else { return 0.0 };
+    let mut largest = simd.splat(0.0);
+    for strip in errors {
+        largest = simd.max(largest, simd.load(strip.floats()));
+    }
+    reduce!(simd.max(largest))
+}
