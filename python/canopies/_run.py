@@ -57,8 +57,8 @@ def stream(
     t1, t2 : float, optional
         The outer and the inner radius, ``t1 >= t2 >= 0``. `suggest` chooses any that is left out.
     metric : str or callable
-        euclidean, manhattan, chebyshev, cosine, haversine_km, jaccard, hamming, levenshtein, or a
-        function ``f(center, row)``.
+        A name such as euclidean, cosine, haversine_km, jaccard or levenshtein, or a function
+        ``f(center, row)``. The error for an unknown name lists them all.
     order : "random", "input", "density" or a permutation of the row numbers
         "density" draws the rows with the most others within `t2` first (Butina's order).
     seed : int or None

@@ -183,9 +183,9 @@ def _check_dtype(column: nw.Series[Any], name: str) -> None:
     import narwhals as nw
 
     dtype = column.dtype
+    may_be_numbers = dtype.is_numeric() or dtype in (nw.Boolean, nw.Object, nw.Unknown)
     # A column with no values has whatever dtype was guessed for it.
-    has_values = column.null_count() < len(column)
-    if has_values and not (dtype.is_numeric() or dtype in (nw.Boolean, nw.Object, nw.Unknown)):
+    if not may_be_numbers and column.null_count() < len(column):
         raise TypeError(
             f"column {column.name!r} of {name} is {dtype}, not numeric; select the columns "
             f"to use ({dense.TEXT}); {ENCODE}"

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
+from .._util.arguments import built_in_metrics
 from .messages import listed, say
 
 TEXT_T1, TEXT_T2, CUT = 0.7, 0.4, 0.45
@@ -140,8 +141,8 @@ def _add_run(parser: Parser, only_text: bool) -> None:
         add("--columns", metavar="A,B", help="the features (default: the numeric columns but ids)")
         add(
             "--metric",
-            help="euclidean (default), manhattan, chebyshev, cosine, haversine_km, jaccard, "
-            "hamming or levenshtein; bits default to jaccard",
+            help=f"one of {', '.join(built_in_metrics())}; euclidean by default, but "
+            "bits default to jaccard",
         )
         add(
             "--scale",
