@@ -2,6 +2,8 @@
 PYTHON ?= python3
 SOURCES := Cargo.toml Cargo.lock pyproject.toml $(shell find src python -name '*.rs' -o -name '*.py' -o -name '*.pyi')
 WHEELS := target/own-wheel
+CHECKED := $(CURDIR)/target/checked-site
+PROPERTY_TESTS := $(wildcard tests/test_*_properties.py) tests/test_neighbors.py tests/test_caps_and_density.py tests/test_link.py
 EXTRAS := scipy,sklearn,plot,cli,dask
 
 .PHONY: demo test lint wheels
@@ -9,9 +11,10 @@ EXTRAS := scipy,sklearn,plot,cli,dask
 demo: .venv-demo/installed
 	.venv-demo/bin/python benches/demo.py
 
-test: .venv-test/installed
+test: .venv-test/installed $(CHECKED)/installed
 	cargo test --locked
 	.venv-test/bin/python -m pytest
+	PYTHONPATH=$(CHECKED) HYPOTHESIS_PROFILE=brief .venv-test/bin/python -m pytest $(PROPERTY_TESTS)
 
 lint: .venv-test/installed
 	.venv-test/bin/ruff format --check .
@@ -19,6 +22,8 @@ lint: .venv-test/installed
 	.venv-test/bin/mypy
 	cargo fmt --check
 	PYO3_PYTHON=$(CURDIR)/.venv-test/bin/python cargo clippy --locked --all-targets --all-features -- -D warnings
+	cargo fmt --check --manifest-path tests/fuzz/Cargo.toml
+	cargo clippy --manifest-path tests/fuzz/Cargo.toml --target-dir target -- -D warnings
 
 wheels:
 	.ci/wheels
@@ -41,3 +46,9 @@ endef
 
 .venv-test/installed: $(SOURCES) | .venv-test/bin/pip
 	$(call install,$(EXTRAS),--group test --group lint)
+
+# The package again, with the core's invariants and overflow checks on.
+$(CHECKED)/installed: $(SOURCES) | .venv-test/bin/pip
+	rm -rf $(CHECKED)
+	.venv-test/bin/pip install --quiet --no-deps --target $(CHECKED) --config-settings build-args="--profile checked" .
+	touch $@

@@ -10,12 +10,12 @@ import canopies
 target, folder = sys.argv[1:]
 rng = np.random.default_rng(0)
 for number in range(300):
-    x = np.round(rng.normal(size=rng.integers(1, 300)) * 3, rng.integers(3))
+    x = np.round(rng.normal(size=rng.integers(1, 150)) * 3, rng.integers(3))
     if target == "loader":
         result = canopies.cluster(x[: 1 + number % 40], 4, 2, distances=number % 2 == 0)
         seed = result._memberships.to_bytes()
     else:
-        choices = rng.integers(256, size=7, dtype=np.uint8)
+        choices = rng.integers(256, size=8, dtype=np.uint8)
         x = x * 10.0 ** rng.choice([0, 0, -40, -20, 20, 30]) + rng.choice([0, 0, 1e7])
-        seed = choices.tobytes() + x.astype("f4" if choices[6] % 2 else "f8").tobytes()
+        seed = choices.tobytes() + x.astype("f4" if choices[7] % 2 else "f8").tobytes()
     Path(folder, f"seed-{number}").write_bytes(seed)
