@@ -72,8 +72,8 @@ def random_file(rng, n_rows):
     return text, [list(map(str, row)) for row in rows], delimiter, options
 
 
-# The last table has a NUL that hid a quote from PyArrow.
-@pytest.mark.parametrize("seed", [*range(150), 833])
+# The last two have a NUL that hides a quote from PyArrow, and a # on the second line of a cell.
+@pytest.mark.parametrize("seed", [*range(150), 833, 5876])
 def test_random_tables(command, monkeypatch, seed):
     rng = random.Random(seed)
     monkeypatch.setattr(delimited, "MOST_ROW_BYTES", 600)
@@ -106,6 +106,12 @@ def test_files_of_several_blocks(command, note, n_rows, end):
     command(f"cluster in.csv {BACK} -o out.parquet")
     counts = pq.read_table("out.parquet")["note"].value_counts().to_pylist()
     assert counts == [{"values": note, "counts": n_rows}]
+
+
+def test_commas_on_the_later_lines_of_cells_are_no_delimiter(command):
+    for shift in range(3):
+        write("in.csv", "x;address\n" + f'1.5;"{"n" * shift} Road\nA, B\nC, D"\n' * 20_000)
+        assert "20,000 rows" in command(f"cluster in.csv {BACK} -o out.csv").summary
 
 
 def test_parquet_keeps_its_schema_and_metadata(command):

@@ -74,6 +74,7 @@ class Partition(Table):
             cell = pa.scalar(None if value == HIVE_GAP else value, pa.string())
             cells = cells.append_column(key, pa.repeat(cell, shard.n_rows).dictionary_encode())
         super().__init__(shard.name, cells)
+        self.has_names, self.style, self.remarks = shard.has_names, shard.style, shard.remarks
 
 
 class ParquetTable(Table):

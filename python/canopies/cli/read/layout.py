@@ -24,6 +24,7 @@ DELIMITERS = "\t;|,"
 COMMENT = "#"
 NUMBER = re.compile(r"\s*[-+]?[.,]?\d(?:[\d.,]|\s\d{3}\b)*([eE][-+]?\d+)?\s*")
 BARE_NUMBER = re.compile(r"[-+]?\d*[.,]?\d+\.?([eE][-+]?\d+)?")
+GROUPED_BY_SPACES = re.compile(r"[-+]?\d{1,3}( \d{3})*([.,]\d+)?")
 YEARS = range(1800, 2200)
 
 
@@ -44,10 +45,7 @@ def find_layout(source: Source, options: Namespace) -> Layout:
     notes = list(takewhile(lambda line: line.startswith(mark.encode()) or line.isspace(), lines))
     if len(notes) == len(lines) and not options.comment:
         notes = []  # Every row may start so, as colors and hashtags do.
-    unmarked = [line for line in lines if not line.startswith(mark.encode())]
-    dialect = _find_dialect(
-        b"".join(unmarked if any(map(bytes.strip, unmarked)) else lines), options
-    )
+    dialect = _find_dialect(b"".join(lines[len(notes) :]), options)
 
     def read(first: int) -> list[Record]:
         records = dialect.records(dialect.tidy(b"".join(lines[first:]), options.comment))
@@ -106,25 +104,27 @@ def _find_dialect(head: bytes, options: Namespace) -> Dialect:
         return aligned if options.delimiter == "spaces" else Dialect(options.delimiter, quotes)
 
     def rows(dialect: Dialect) -> list[Row]:
-        return [record.cells for record in islice(dialect.records(dialect.tidy(head)), HEAD_ROWS)]
+        records = islice(dialect.records(dialect.tidy(head, options.comment)), HEAD_ROWS)
+        found = [record.cells for record in records if record.cells]
+        return [row for row in found if not row[0].startswith(COMMENT)] or found
 
     dialects = [Dialect(delimiter, quotes) for delimiter in DELIMITERS]
     scores = {dialect: _regularity(rows(dialect)) for dialect in dialects}
-    for dialect in dialects:
-        # Under the wrong delimiter, quotes close in the middle of cells.
-        if dialect.stray_quote(dialect.tidy(head), 0) is not None:
-            scores[dialect] /= 4
-    best = max(dialects, key=scores.__getitem__) if any(scores.values()) else dialects[-1]
-    # Spaces are in all text and in 1 234 567, so only rows of plain numbers vouch for them.
+    best = max(scores, key=scores.__getitem__) if any(scores.values()) else dialects[-1]
     if best.delimiter != "," or options.text or options.thousands or b" " not in head:
         return best
     words = rows(aligned)
-    cells = [cell for row in words[1:] or words for cell in row[:HEAD_ROWS]]
-    is_numbers = 2 * sum(1 for cell in cells if BARE_NUMBER.fullmatch(cell)) > len(cells)
-    is_grouped = not re.search(rb"\d (?!\d{3}\b)", head) and re.search(rb"(?<![\d.])\d{1,3} ", head)
-    if not is_numbers or is_grouped or _regularity(words) <= scores[best] / 2:
+    if not _is_spaced_numbers(words) or _regularity(words) <= scores[best] / 2:
         return best
     return aligned if aligned.tidy(head) != head else Dialect(" ", quotes)
+
+
+def _is_spaced_numbers(rows: list[Row]) -> bool:
+    """Spaces are in all text, and in 1 234 567, so only other numbers vouch for them."""
+    body = [row[:HEAD_ROWS] for row in rows[1:] or rows]
+    numbers = sum(1 for row in body for cell in row if BARE_NUMBER.fullmatch(cell))
+    is_grouped = all(GROUPED_BY_SPACES.fullmatch(" ".join(row)) for row in body)
+    return 2 * numbers > sum(map(len, body)) and not is_grouped
 
 
 def _count_comments(

@@ -30,7 +30,6 @@ WRITTEN = re.compile(
     r"([eE][-+]?\d+)?\s?[%$€£¥]?[-)]?\s*"
 )
 TOTAL = re.compile(r"\W*((grand|sub) ?)?(totals?|sum)\W*", re.IGNORECASE)
-NOTE = re.compile(r"^\s*[*(]|: |(\S+\s+){3}\S")
 # Short columns are parsed together, so that a wide table does not pay for each.
 GROUP_CELLS = 1 << 17
 
@@ -205,7 +204,8 @@ def refuse_footnote(table: Table, data: Array) -> None:
     """Refuse a last row that is a note, padded with empty cells, rather than fill its gaps."""
     if table.style and data.size and np.isnan(data[-1]).all():
         first, *others = table.row(len(data) - 1, range(len(table.names)))
-        if NOTE.search(first) and not "".join(others).strip():
+        is_note = first.startswith(("*", "(")) or ": " in first or len(first.split()) > 3
+        if is_note and not "".join(others).strip():
             raise ValueError(f"{table.place(len(data) - 1)} is a note, not data; delete it")
 
 

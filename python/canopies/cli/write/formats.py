@@ -60,9 +60,7 @@ def _slices(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
 def _write_parquet(file: BinaryIO, schema: pa.Schema, tables: Iterable[pa.Table]) -> None:
     from pyarrow import parquet
 
-    # A dictionary of row numbers or distances saves nothing, and takes most of the time.
-    repetitive = [field.name for field in schema if not is_number(field.type)]
-    with parquet.ParquetWriter(file, schema, use_dictionary=repetitive) as writer:
+    with parquet.ParquetWriter(file, schema) as writer:
         for table in filter(len, tables):
             writer.write_table(table)
 
