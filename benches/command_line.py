@@ -60,6 +60,7 @@ def time_cluster(folder: Path) -> None:
         for more in [
             [],
             ["--id", "id"],
+            ["--table"],
             *(["-o", f"out.{e}"] for e in ("canopies", "csv", "parquet")),
         ]:
             given = [folder / word if word.startswith("out.") else word for word in more]
@@ -81,7 +82,7 @@ def measure_output(folder: Path) -> None:
     file = folder / "points.npy"
     np.save(file, np.random.default_rng(0).random((1_000_000, 2)))
     for ending in ("csv", "parquet"):
-        run = ["cluster", file, "--t1", 0.04, "--t2", 0.011, "-o", folder / f"out.{ending}"]
+        run = ["cluster", file, "--t1", 0.0416, "--t2", 0.011, "-o", folder / f"out.{ending}"]
         start = time.perf_counter()
         process = subprocess.Popen([sys.executable, "-m", "canopies", *map(str, run)])
         megabytes = os.wait4(process.pid, 0)[2].ru_maxrss / 1000
@@ -123,10 +124,11 @@ def score_cora(folder: Path, cora: Path) -> None:
 
 def main() -> None:
     parts = {
+        # First, since a child's peak memory starts from that of this process.
+        "output": measure_output,
         "start": time_start,
         "cluster": time_cluster,
         "wide": time_wide,
-        "output": measure_output,
         "trigrams": time_trigrams,
         "dedupe": time_dedupe,
     }

@@ -141,8 +141,7 @@ def _add_run(parser: Parser, only_text: bool) -> None:
         add("--columns", metavar="A,B", help="the features (default: the numeric columns but ids)")
         add(
             "--metric",
-            help=f"one of {', '.join(built_in_metrics())}; euclidean by default, but "
-            "bits default to jaccard",
+            help=f"{', '.join(built_in_metrics())} (default: euclidean, or jaccard for bits)",
         )
         add(
             "--scale",

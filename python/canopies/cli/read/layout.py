@@ -18,6 +18,7 @@ from .table import GAPS, fold_name
 
 HEAD_BYTES = 1 << 18
 HEAD_ROWS = 500
+HEAD_COLUMNS = 2000
 MOST_TITLES = 10
 # Commas come last, since they also turn up inside the cells of the other kinds of file.
 DELIMITERS = "\t;|,"
@@ -81,7 +82,7 @@ def find_layout(source: Source, options: Namespace) -> Layout:
 
 
 def filled(row: Row) -> int:
-    return sum(1 for cell in row if cell.strip())
+    return sum(map(bool, map(str.strip, row)))
 
 
 def _head(text: Bytes, skip: int) -> list[bytes]:
@@ -121,7 +122,7 @@ def _find_dialect(head: bytes, options: Namespace) -> Dialect:
 
 def _is_spaced_numbers(rows: list[Row]) -> bool:
     """Spaces are in all text, and in 1 234 567, so only other numbers vouch for them."""
-    body = [row[:HEAD_ROWS] for row in rows[1:] or rows]
+    body = [row[:HEAD_COLUMNS] for row in rows[1:] or rows]
     numbers = sum(1 for row in body for cell in row if BARE_NUMBER.fullmatch(cell))
     is_grouped = all(GROUPED_BY_SPACES.fullmatch(" ".join(row)) for row in body)
     return 2 * numbers > sum(map(len, body)) and not is_grouped
@@ -196,7 +197,7 @@ def _numeric_columns(first: Row, body: list[Row]) -> list[int]:
     body = [row for row in body[:20] if len(row) == len(first)] or [first]
     return [
         at
-        for at, below in enumerate(map(list, zip(*body, strict=True)))
+        for at, below in enumerate(map(list, islice(zip(*body, strict=True), HEAD_COLUMNS)))
         if 2 * sum(1 for cell in below if NUMBER.fullmatch(cell)) >= filled(below) > 0
     ]
 

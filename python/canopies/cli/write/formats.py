@@ -60,7 +60,8 @@ def _slices(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
 def _write_parquet(file: BinaryIO, schema: pa.Schema, tables: Iterable[pa.Table]) -> None:
     from pyarrow import parquet
 
-    with parquet.ParquetWriter(file, schema) as writer:
+    # Give up early on a dictionary of row numbers or distances, which would only cost time.
+    with parquet.ParquetWriter(file, schema, dictionary_pagesize_limit=1 << 17) as writer:
         for table in filter(len, tables):
             writer.write_table(table)
 
