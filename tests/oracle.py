@@ -85,6 +85,13 @@ def jaro_winkler(a, b):
     return 1 - similarity
 
 
+def drawn(order, rows, metric, t2, inclusive):
+    if order == "density":
+        counts = map(len, neighbors(rows, None, metric, radius=t2, inclusive=inclusive))
+        return [row for _, row in sorted(zip(counts, itertools.count()), reverse=True)]
+    return range(len(rows)) if order == "input" else order
+
+
 def canopies(
     rows,
     t1,
@@ -100,11 +107,7 @@ def canopies(
     """Yield (center, members, core, distances). `tight` is a second (rows, metric)."""
     inside = operator.le if inclusive else operator.lt
     tight_rows, tight_metric = tight or (rows, metric)
-    if order == "input":
-        order = range(len(rows))
-    elif order == "density":
-        counts = map(len, neighbors(rows, None, metric, radius=t2, inclusive=inclusive))
-        order = [row for _, row in sorted(zip(counts, itertools.count()), reverse=True)]
+    order = drawn(order, rows, metric, t2, inclusive)
     if max_size and not max_core:
         max_core = math.ceil(max_size / 2)
     candidates = set(order)
@@ -140,3 +143,20 @@ def neighbors(rows, queries, metric, k=None, radius=None, inclusive=False):
 def nearest(rows, centers, metric):
     """For each row, (distance, position) of its nearest center. Ties go to the first."""
     return [min((metric(center, row), at) for at, center in enumerate(centers)) for row in rows]
+
+
+def thin(rows, radius, metric, existing=(), order="input", inclusive=False, n=None):
+    """The kept rows, and for each row (distance, duplicate_of, existing_row)."""
+    inside = operator.le if inclusive else operator.lt
+    kept = []
+    for at in drawn(order, rows, metric, radius, inclusive):
+        earlier = [*existing, *(rows[i] for i in kept)]
+        if not any(inside(metric(other, rows[at]), radius) for other in earlier):
+            kept.append(at)
+    kept = sorted(kept[:n])
+
+    def stand_in(row):
+        owned = [(metric(other, row), -1, i) for i, other in enumerate(existing)]
+        return min(owned + [(metric(rows[i], row), i, -1) for i in kept])
+
+    return kept, [(0.0, at, -1) if at in kept else stand_in(row) for at, row in enumerate(rows)]

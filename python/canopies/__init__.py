@@ -15,8 +15,10 @@ from ._neighbors.link import link
 from ._neighbors.nearest import nearest
 from ._neighbors.neighbors import Neighbors, neighbors
 from ._neighbors.paired import paired
+from ._neighbors.thin import Thinned, thin
 from ._plot import plot
 from ._refine.agglomerate import agglomerate
+from ._refine.summarize import Summary, summarize
 from ._result import Canopies, load
 from ._run import cluster, draw_order, stream
 from ._suggest import Thresholds, suggest
@@ -30,8 +32,10 @@ __all__ = [
     "KMeansResult",
     "Neighbors",
     "Stream",
+    "Summary",
     "Sweep",
     "SweepRow",
+    "Thinned",
     "Thresholds",
     "__version__",
     "agglomerate",
@@ -48,7 +52,9 @@ __all__ = [
     "plot",
     "stream",
     "suggest",
+    "summarize",
     "sweep",
+    "thin",
     "trigrams",
 ]
 

@@ -1,5 +1,6 @@
 //! The bindings: convert, release the interpreter, call, map errors. The API itself is in Python.
 
+mod assign;
 mod canopy;
 mod iterator_lock;
 mod memberships;
@@ -128,6 +129,8 @@ mod _core {
         super::trigrams::register(module)
     }
 
+    #[pymodule_export]
+    use super::assign::{PyGrowingIndex, assign, cores};
     #[pymodule_export]
     use super::canopy::PyCanopy;
     #[pymodule_export]

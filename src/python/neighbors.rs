@@ -49,11 +49,12 @@ pub fn nearest<'py>(
     Ok((PyArray1::from_vec(py, rows), PyArray1::from_vec(py, distances)))
 }
 
+/// An empty place gives the row -1.
 pub fn unzip(neighbors: &[Neighbor]) -> (Vec<i64>, Vec<f64>) {
     let mut rows = zeroed(neighbors.len());
     let mut distances = zeroed(neighbors.len());
     for ((row, distance), near) in rows.iter_mut().zip(&mut distances).zip(neighbors) {
-        *row = i64::from(near.row);
+        *row = if near.is_filled() { near.row.into() } else { -1 };
         *distance = near.distance;
     }
     (rows, distances)

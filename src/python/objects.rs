@@ -23,6 +23,15 @@ pub struct PyObjects {
 }
 
 impl PyObjects {
+    fn with_items<'a>(&self, items: impl Iterator<Item = &'a Item>) -> Self {
+        Python::attach(|py| Self {
+            function: self.function.clone_ref(py),
+            call_each: self.call_each.clone_ref(py),
+            items: items.map(|(number, item)| (*number, item.clone_ref(py))).collect(),
+            are_centers: self.are_centers,
+        })
+    }
+
     fn call(&self, py: Python, a: &Item, b: &Item) -> PyResult<f64> {
         // A function written in C does not look for Ctrl-C itself.
         py.check_signals()?;
@@ -63,12 +72,11 @@ impl Objects for PyObjects {
     }
 
     fn take(&self, rows: &[u32]) -> Arc<dyn Objects> {
-        Python::attach(|py| {
-            let taken = rows.iter().map(|&row| &self.items[row as usize]);
-            let items = taken.map(|(number, item)| (*number, item.clone_ref(py))).collect();
-            let (function, call_each) = (self.function.clone_ref(py), self.call_each.clone_ref(py));
-            Arc::new(Self { function, call_each, items, ..*self })
-        })
+        Arc::new(self.with_items(rows.iter().map(|&row| &self.items[row as usize])))
+    }
+
+    fn as_centers(&self) -> Arc<dyn Objects> {
+        Arc::new(Self { are_centers: true, ..self.with_items(self.items.iter()) })
     }
 
     fn distance(&self, queries: &dyn Objects, query: usize, row: usize) -> f64 {

@@ -221,6 +221,14 @@ impl PySpace {
         Self::new(py, self.metric, Storage::Owned(taken), self.threads)
     }
 
+    /// Each row's distance from an equal row. Under cosine that is not 0 for a zero row.
+    fn own_distances<'py>(&self, py: Python<'py>) -> PyResult<Float64s<'py>> {
+        let measure = |space: Space| {
+            Space::measure_all(space.rows.len(), |row| space.distance(space.rows, row, row))
+        };
+        Ok(PyArray1::from_vec(py, self.compute(py, measure)?))
+    }
+
     /// The distance from each row in `first` to the row beside it in `second`.
     fn paired<'py>(
         &self,

@@ -2,7 +2,7 @@ use super::gather;
 
 /// Rows of `width` bits, each padded with zeros to whole words.
 pub struct Bits {
-    words: Vec<u64>,
+    pub(super) words: Vec<u64>,
     pub len: usize,
     pub width: usize,
 }

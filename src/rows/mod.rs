@@ -2,6 +2,7 @@
 
 mod bits;
 mod dense;
+mod join;
 #[cfg(test)]
 pub mod samples;
 mod shuffle;
@@ -38,6 +39,8 @@ pub enum Rows<'a> {
 pub trait Objects: Any + Send + Sync {
     fn count(&self) -> usize;
     fn take(&self, rows: &[u32]) -> Arc<dyn Objects>;
+    /// The same rows, which `distance` gives to the function before the query.
+    fn as_centers(&self) -> Arc<dyn Objects>;
     /// Raises if the function fails.
     fn distance(&self, queries: &dyn Objects, query: usize, row: usize) -> f64;
     /// The same, from one of these rows to many, at less cost for each.

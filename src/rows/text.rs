@@ -26,9 +26,9 @@ impl Str<'_> {
 /// Strings, at one byte a code point where that is enough.
 pub struct Text {
     /// Where each string starts in `narrow` and in `wide`. It is empty in one of them.
-    starts: Vec<[usize; 2]>,
-    narrow: Vec<u8>,
-    wide: Vec<u32>,
+    pub(super) starts: Vec<[usize; 2]>,
+    pub(super) narrow: Vec<u8>,
+    pub(super) wide: Vec<u32>,
 }
 
 impl Default for Text {

@@ -8,6 +8,7 @@
 mod block_size;
 mod blocks;
 mod capped;
+mod cores;
 mod engine;
 mod measured;
 mod order;
@@ -19,6 +20,7 @@ use std::collections::VecDeque;
 use blocks::Blocks;
 use capped::Capped;
 pub use capped::Caps;
+pub use cores::cores;
 use engine::Engine;
 pub use engine::{CanopyRows, Members};
 pub use order::Order;

@@ -3,11 +3,13 @@
 //! Callers ask an [`Index`], which has a planner choose a [`Search`] for the kind of data: in
 //! `dense`, `sparse`, `bits` or `strings`, or else `pairwise`. A search reports what it finds to a
 //! [`Collector`], which owns each query's bound. There is one for each question: `within` a radius,
-//! the `nearest` rows, and a `count`.
+//! the `nearest` rows, and a `count`. `assign` and the `growing` index are built on `nearest`.
 
+mod assign;
 mod bits;
 mod count;
 mod dense;
+mod growing;
 mod hit;
 mod index;
 mod nearest;
@@ -25,6 +27,8 @@ mod within;
 
 use std::ops::Range;
 
+pub use assign::assign;
+pub use growing::GrowingIndex;
 pub use hit::{Hit, Radii};
 pub use index::Index;
 use nearest::NearestJob;

@@ -34,9 +34,13 @@ impl Neighbor {
         Self { distance: 0.0, row }
     }
 
+    pub fn is_filled(&self) -> bool {
+        self.row != Self::NO_ROW
+    }
+
     /// One query's places, as far as rows have filled them.
     pub fn found(places: &[Self]) -> &[Self] {
-        &places[..places.partition_point(|place| place.row != Self::NO_ROW)]
+        &places[..places.partition_point(Self::is_filled)]
     }
 
     pub fn sort(neighbors: &mut [Self]) {

@@ -64,7 +64,7 @@ def _to_spaces(parts: Sequence[Rows], metric: Metric, threads: int) -> list[_cor
     # An empty list says nothing of its kind or width, so it takes after the first part with rows.
     model = next(filter(len, parts), parts[0])
     if isinstance(model, SetRows):
-        matrices = sparse.number_elements([part.items() for part in parts])
+        matrices = sparse.number_elements([part.items() for part in parts], sparse.new_columns())
         return list(map(csr_space, matrices, map(label, parts)))
     if isinstance(model, StringRows):
         return [_core.Space.strings(part.data, label(part)) for part in parts]

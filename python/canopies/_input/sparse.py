@@ -91,9 +91,15 @@ def read_sets(data: Any, name: str, first_row: int) -> list[Set[Hashable]]:
     return sets
 
 
-def number_elements(collections: list[list[Set[Hashable]]]) -> list[Csr]:
-    """Give each distinct element a column, the same in every collection."""
-    column: dict[Hashable, int] = defaultdict(itertools.count().__next__)
+def new_columns() -> dict[Hashable, int]:
+    """A mapping that gives each new element the next column."""
+    return defaultdict(itertools.count().__next__)
+
+
+def number_elements(
+    collections: list[list[Set[Hashable]]], column: dict[Hashable, int]
+) -> list[Csr]:
+    """Give each distinct element its `column`, the same in every collection."""
     elements = [itertools.chain.from_iterable(sets) for sets in collections]
     numbered = [np.fromiter(map(column.__getitem__, each), np.int64) for each in elements]
     return [

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import _core
-from .._result import Canopies
+from .._result import Canopies, check_result
 from .._result.pairs import BATCH_SIZE, pairs
 from .._util.arguments import check_choice, check_number
 from .._util.types import Array, Distances, Indices
@@ -49,8 +49,7 @@ def agglomerate(
     ndarray of shape (n_rows - 1, 4)
         A SciPy linkage matrix, for ``fcluster`` and ``dendrogram``.
     """
-    if not isinstance(result, Canopies):
-        raise TypeError(f"result must come from canopies.cluster, got {reprlib.repr(result)}")
+    check_result(result)
     if not callable(distance):
         raise TypeError(
             "distance must be a function of two arrays of row numbers, such as "

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import operator
 import os
+import reprlib
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
@@ -199,6 +200,11 @@ def load(path: str | os.PathLike[str]) -> Canopies:
     except ValueError as error:
         raise ValueError(f"cannot load {os.fspath(path)!r}: {error}") from None
     return Canopies(memberships, **options)
+
+
+def check_result(result: object) -> None:
+    if not isinstance(result, Canopies):
+        raise TypeError(f"result must come from canopies.cluster, got {reprlib.repr(result)}")
 
 
 def _read_only(array: Indices) -> Indices:

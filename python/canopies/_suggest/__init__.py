@@ -2,6 +2,7 @@
 
 suggest, here   chooses t2 and then t1; a run with a missing threshold calls `complete`
 sweep           measures given pairs; `sweep_result` is its result, and `labels` its true pairs
+thinning        the radius at which `thin` keeps a number of rows
 count_search    t2 for a number of canopies
 inner, outer    t2 by default, and t1 for a number of memberships or a recall
 centers         the centers for one t2, and what any t1 would make of them
@@ -33,12 +34,14 @@ from .._util.arguments import (
 )
 from .._util.types import MemberRule, MetricLike, OrderLike
 from .centers import Centers
-from .count_search import TOLERANCE, centers_for_count
+from .count_search import Goal, centers_for_goal
 from .inner import default_centers, pilot_size, t2_under
 from .outer import t1_for_memberships, t1_for_recall
 from .pilot import Pilot
 
 DEFAULT_MEMBERSHIPS = 3.0
+# The fraction by which the number of canopies may miss `n_canopies`.
+TOLERANCE = 0.1
 
 
 @dataclass(frozen=True, repr=False)
@@ -191,7 +194,7 @@ def _trial_run(pilot: Pilot, t1: float | None, t2: float | None) -> Centers:
 
 
 def _meet_count(pilot: Pilot, target: int, ceiling: float) -> Centers:
-    centers = centers_for_count(pilot, target, ceiling)
+    centers = centers_for_goal(pilot, Goal(target, TOLERANCE * target), ceiling)
     found = len(centers.rows)
     if abs(found - target) > TOLERANCE * target:
         if target > pilot.n_rows:

@@ -7,8 +7,10 @@ narrow the search, and runs on all the rows end it.
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -17,13 +19,26 @@ from .centers import Centers
 from .inner import quantile
 from .pilot import Pilot
 
-TOLERANCE = 0.1
 # For each sample: how many times smaller than the data it is, and the most runs on it.
 SAMPLES = [(1024, 8), (256, 6), (64, 5), (16, 3), (4, 1)]
 # Distances that differ by less than this factor are tied but for rounding.
 JUST_UNDER = 1 - 1e-9
 # After this, the next t2 to try is infinity.
 LARGEST = 1e100
+# What a run with no centers counts as, where 0 has no logarithm.
+LEAST_COUNT = 0.5
+
+
+#: Makes the run on a pilot's rows with a t2 and a size, as `Centers` does.
+Run: TypeAlias = Callable[[Pilot, float, int], Centers]
+
+
+class Goal(NamedTuple):
+    """A count within `slack` of `target`, or else the nearest. One under `least` comes last."""
+
+    target: float
+    slack: float
+    least: int = 0
 
 
 @dataclass
@@ -43,38 +58,43 @@ class Trial:
         return min(self.t2 if self.widest is None else self.widest, LARGEST) * JUST_UNDER
 
 
-def centers_for_count(pilot: Pilot, target: int, ceiling: float) -> Centers:
-    """The whole run, with t2 at most `ceiling`, whose count is near `target` or else nearest."""
+def centers_for_goal(pilot: Pilot, goal: Goal, ceiling: float, run: Run = Centers) -> Centers:
+    """The whole run, with t2 at most `ceiling`, whose count is best for `goal`."""
+    target = goal.target
     distances = pilot.distances_among(pilot.shuffled, 2000)
     distinct = sorted(set(distances.tolist()) - {math.inf})
     has_ties = 4 * len(distinct) < 3 * len(distances)
     spacing = float(np.diff(distinct).min(initial=math.inf)) if has_ties else None
-    search = _Search(pilot, target, ceiling, spacing)
+    search = _Search(pilot, goal, ceiling, spacing, run)
     t2 = min(quantile(pilot, distances, min(0.5, 2 / target)), ceiling)
     for shrink, most_runs in SAMPLES:
         if (size := pilot.n_rows // shrink) >= max(64, 8 * math.sqrt(target)):
             # A count from a sample has a random error of about its square root.
-            slack = max(target * TOLERANCE / 4, math.sqrt(target) / 2)
+            slack = max(goal.slack / 4, math.sqrt(target) / 2)
             t2 = search.on(size, t2, slack, most_runs)[1]
     # Only a small count that seems unreachable uses all these runs.
     most_runs = 200 if pilot.n_rows <= 1000 and not pilot.is_costly else 40
-    return search.on(pilot.n_rows, t2, target * TOLERANCE, most_runs)[0]
+    return search.on(pilot.n_rows, t2, goal.slack, most_runs)[0]
 
 
 def _log_odds(count: float, n_rows: int) -> float:
     """The log odds that a row is a center, which is nearly linear in log t2."""
+    count = max(count, LEAST_COUNT)
     return math.log(count / (n_rows + 1 - count) if count <= n_rows else count)
 
 
 class _Search:
-    def __init__(self, pilot: Pilot, target: int, ceiling: float, spacing: float | None) -> None:
-        self.pilot, self.target, self.ceiling = pilot, target, ceiling
+    def __init__(
+        self, pilot: Pilot, goal: Goal, ceiling: float, spacing: float | None, run: Run
+    ) -> None:
+        self.pilot, self.ceiling, self.run = pilot, ceiling, run
+        self.goal, self.target = goal, goal.target
         # The least step between two distances, if many are tied.
         self.spacing = spacing
         # The widest core of each run, if distances are tied. A step up must pass the next of these.
         self.ties: list[float] = []
         self.outliers = np.empty(0, np.int64)
-        self.may_use_outliers = target <= 50 and pilot.n_rows >= 8192
+        self.may_use_outliers = run is Centers and self.target <= 50 and pilot.n_rows >= 8192
         # How fast `_log_odds` falls with log t2. Each sample hands it on to the next.
         self.slope = 4.0
 
@@ -82,9 +102,9 @@ class _Search:
         """The best of some runs on `size` rows, and the t2 that a larger sample should try."""
         trials: list[Trial] = []
         for _ in range(most_runs):
-            centers = Centers(self.pilot, t2, size)
+            centers = self.run(self.pilot, t2, size)
             trial = self._record(centers, trials)
-            if min(trials, key=self._error) is trial:
+            if min(trials, key=self._rank if centers.is_exact else self._error) is trial:
                 best, widest = centers, trial.widest
             if self._error(trial) <= slack:
                 break
@@ -94,7 +114,8 @@ class _Search:
             t2 = following
             if centers.is_exact and self.may_use_outliers:
                 t2 = self._refine_on_outliers(centers, t2, trials)
-        if widest is not None and widest < best.t2:
+        # The density order changes with t2, so there a smaller one would give another run.
+        if widest is not None and widest < best.t2 and not self.pilot.options.by_density:
             best.t2 = min(best.t2, self.pilot.between(widest, best.t2))
         return best, t2
 
@@ -109,10 +130,10 @@ class _Search:
         late = np.flatnonzero(missed.labels >= np.count_nonzero(left_over > limit))
         self.outliers = np.union1d(self.outliers, np.append(late, missed.rows))
         part = pilot.part(limit, self.outliers)
-        subsearch = _Search(part, self.target, self.ceiling, self.spacing)
+        subsearch = _Search(part, self.goal, self.ceiling, self.spacing, self.run)
         subsearch.slope, subsearch.may_use_outliers = self.slope, False
-        best = subsearch.on(part.n_rows, t2, self.target * TOLERANCE, 20)[0]
-        self.may_use_outliers = abs(len(best.rows) - self.target) <= self.target * TOLERANCE
+        best = subsearch.on(part.n_rows, t2, self.goal.slack, 20)[0]
+        self.may_use_outliers = abs(len(best.rows) - self.target) <= self.goal.slack
         is_new = all(best.t2 != trial.t2 for trial in trials)
         return best.t2 if self.may_use_outliers and is_new else t2
 
@@ -130,7 +151,7 @@ class _Search:
             for other in trials
             if (other.found - trial.found) * (other.t2 - trial.t2) < 0
         ]
-        chance = 0.05 + 1.5 / math.sqrt(trial.found)
+        chance = 0.05 + 1.5 / math.sqrt(max(trial.found, LEAST_COUNT))
         if clear := [(fall, ratio) for fall, ratio in changes if fall > chance and 0 < ratio < 1e3]:
             fall, ratio = min(clear)
             self.slope = fall / max(abs(math.log(ratio)), 1e-6)
@@ -139,6 +160,9 @@ class _Search:
 
     def _error(self, trial: Trial) -> float:
         return abs(trial.count - self.target)
+
+    def _rank(self, trial: Trial) -> tuple[bool, float]:
+        return trial.count < self.goal.least, self._error(trial)
 
     def _excess(self, trial: Trial) -> float:
         """How far the trial is above the target, by `_log_odds`."""

@@ -13,6 +13,7 @@ import numpy as np
 
 from .. import _core
 from .._util.arguments import Metric, Options
+from .._util.progress import unreported
 from .._util.sampling import sample_rows
 from .._util.types import Array, Distances, Indices
 
@@ -61,12 +62,16 @@ class Pilot:
 
     def cores(self, t2: float, size: int) -> _core.Memberships:
         """A run that keeps only cores: on the first `size` shuffled rows, or else the real one."""
-        options = self.options.at(t2, t2)._replace(remaining=True)
+        return _store(*self.trial(t2, size))
+
+    def trial(self, t2: float, size: int) -> tuple[_core.Space, Options]:
+        """The rows and the options of `cores`."""
+        options = self.options._replace(t1=t2, t2=t2, remaining=True)
         if size >= self.n_rows:
-            return _store(self.space, options)
+            return self.space, options
         if len(self._prefix) != size:
             self._prefix = self.space.take(self.shuffled[:size])
-        return _store(self._prefix, options._replace(seed=None, permutation=None))
+        return self._prefix, options._replace(seed=None, permutation=None, by_density=False)
 
     def distances_among(self, rows: Indices, most: float = math.inf) -> Distances:
         """The distances of random pairs of `rows`, ascending."""
@@ -101,4 +106,4 @@ class Pilot:
 
 
 def _store(space: _core.Space, options: Options) -> _core.Memberships:
-    return _core.Stream(space, None, options)._store(lambda rows_done: None)
+    return _core.Stream(space, None, options)._store(unreported)

@@ -4,12 +4,20 @@ from __future__ import annotations
 
 import sys
 import time
+from collections.abc import Callable
 from types import TracebackType
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 from .arguments import check_flag
 
 QUIET_SECONDS = 1.0
+
+#: Is told, now and then, how many rows are done.
+Report: TypeAlias = Callable[[int], None]
+
+
+def unreported(rows_done: int) -> None:
+    """The `Report` of work that shows no bar."""
 
 
 def check_progress(progress: object) -> bool | None:
@@ -36,6 +44,10 @@ class Progress:
             self._show = sys.stderr is not None and sys.stderr.isatty()
             if self._show:
                 self._open(rows_done)
+
+    def after(self, rows_done: int) -> Report:
+        """`report`, for a later pass over the rows."""
+        return lambda more: self.report(rows_done + more)
 
     def _open(self, rows_done: int) -> None:
         from tqdm import tqdm

@@ -2,22 +2,25 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any, Self
 
 import numpy as np
 
-from .._input import Rows, as_spaces, read, stack
-from .._input.rows import DenseRows, Origin
-from .._neighbors.nearest import nearest
+from .. import _core
+from .._input import Rows, as_space, as_spaces, read
+from .._neighbors.assign import assign_within, reach_of
 from .._run import cluster
 from .._suggest import suggest
-from .._util.arguments import check_metric, check_n_jobs
+from .._util.arguments import check_metric, check_n_jobs, check_options
+from .._util.csr import csr_array
 from .._util.extras import needs_extra
+from .._util.progress import unreported
 from .._util.types import Distances, Indices, MemberRule, MetricLike, OrderLike
+from ._centers import CenterStore
 from ._shared import check_features, seed_of
 
 with needs_extra("sklearn", "CanopyClustering"):
-    from scipy import sparse
     from sklearn.base import (
         BaseEstimator,
         ClassNamePrefixFeaturesOutMixin,
@@ -26,6 +29,9 @@ with needs_extra("sklearn", "CanopyClustering"):
     )
     from sklearn.utils._set_output import _get_output_config
     from sklearn.utils.validation import check_is_fitted
+
+# The attributes that are put together when they are asked for.
+COMPUTED = ("cluster_centers_", "center_indices_")
 
 
 class CanopyClustering(
@@ -38,8 +44,8 @@ class CanopyClustering(
 
     Parameters
     ----------
-    t1, t2, metric, order, members, inclusive, n_jobs
-        As in `canopies.stream`.
+    t1, t2, metric, order, members, inclusive, max_size, max_core, n_jobs
+        As in `canopies.stream`. `partial_fit` refuses the caps and the density order.
     n_canopies, memberships, recall : optional
         Targets for the thresholds that are left out, as in `canopies.suggest`.
     random_state : int, RandomState, Generator or None
@@ -60,8 +66,6 @@ class CanopyClustering(
     n_samples_seen_ : int
     """
 
-    cluster_centers_: Any
-    center_indices_: Indices
     labels_: Indices
     n_samples_seen_: int
 
@@ -77,6 +81,8 @@ class CanopyClustering(
         order: OrderLike = "random",
         members: MemberRule = "all",
         inclusive: bool = False,
+        max_size: int | None = None,
+        max_core: int | None = None,
         random_state: int | np.random.RandomState | np.random.Generator | None = 0,
         n_jobs: int | None = -1,
     ) -> None:
@@ -89,8 +95,30 @@ class CanopyClustering(
         self.order = order
         self.members = members
         self.inclusive = inclusive
+        self.max_size = max_size
+        self.max_core = max_core
         self.random_state = random_state
         self.n_jobs = n_jobs
+
+    @property
+    def cluster_centers_(self) -> Any:
+        check_is_fitted(self)
+        return self._centers.lend()
+
+    @cluster_centers_.setter
+    def cluster_centers_(self, centers: Any) -> None:
+        self._centers = CenterStore(centers)
+
+    @property
+    def center_indices_(self) -> Indices:
+        check_is_fitted(self)
+        if len(self._indices_by_batch) > 1:
+            self._indices_by_batch[:] = [np.concatenate(self._indices_by_batch)]
+        return self._indices_by_batch[0]
+
+    @center_indices_.setter
+    def center_indices_(self, indices: Indices) -> None:
+        self._indices_by_batch = [indices]
 
     def fit(self, X: Any, y: object = None) -> Self:
         """Find the canopies of `X`."""
@@ -101,21 +129,31 @@ class CanopyClustering(
 
         A threshold that was left out is chosen from the first batch.
         """
+        if self._looks_ahead():
+            raise ValueError(
+                "partial_fit takes neither order='density' nor max_size and max_core, which "
+                "depend on rows that have not come yet; use fit"
+            )
         if not self.__sklearn_is_fitted__():
             del self._start(X, "input").canopies_
             return self
         rows = self._read(X, reset=False)
-        centers = self._centers()
-        labels, distances = self._nearest(rows, centers)
-        left = np.flatnonzero(distances > self.t2_ if self.inclusive else distances >= self.t2_)
-        if len(left):
-            rules = self._rules(order="input", members="remaining")
-            found = left[cluster(rows.take(left), self.t2_, self.t2_, **rules).center_indices]
-            new_centers = _as_centers(rows.take(found))
-            new_labels, new_distances = self._nearest(rows, new_centers)
-            labels = np.where(new_distances < distances, new_labels + len(centers), labels)
-            self.cluster_centers_ = stack([centers, new_centers]).data
-            self.center_indices_ = np.append(self.center_indices_, found + self.n_samples_seen_)
+        options = check_options("input", 0, "remaining", self.inclusive).at(self.t2_, self.t2_)
+        reach = reach_of(self.t2_, options.inclusive)
+        metric = check_metric(self.metric)
+        # A callable measures every pair whatever the reach, and then need not do so twice.
+        labels, distances = self._nearest(rows, reach if metric.function is None else math.inf)
+        if len(left := np.flatnonzero((labels < 0) | (distances > reach))):
+            space = as_space(rows, metric, check_n_jobs(self.n_jobs))
+            found = left[_core.cores(space.take(left), options, left[:0], unreported)[0]]
+            new_labels, new_distances, doubtful = self._label(space, found, reach)
+            if len(unlabelled := doubtful[labels[doubtful] < 0]):
+                labels[unlabelled], distances[unlabelled] = self._nearest(rows.take(unlabelled))
+            is_nearer = (labels < 0) | ((new_labels >= 0) & (new_distances < distances))
+            n_before = self._centers.count(metric)
+            labels[is_nearer] = new_labels[is_nearer] + n_before
+            self._centers.extend(rows.take(found), metric)
+            self._indices_by_batch.append(found + self.n_samples_seen_)
         self.labels_ = labels
         self.n_samples_seen_ += len(labels)
         self.__dict__.pop("canopies_", None)
@@ -124,7 +162,7 @@ class CanopyClustering(
     def predict(self, X: Any) -> Indices:
         """The nearest center of each row. Ties go to the first."""
         check_is_fitted(self)
-        return self._nearest(self._read(X, reset=False), self._centers())[0]
+        return self._nearest(self._read(X, reset=False))[0]
 
     def transform(self, X: Any) -> Any:
         """A sparse array with a column for each center, and a 1 where a row is within t1 of it.
@@ -132,59 +170,98 @@ class CanopyClustering(
         After ``set_output``, it is a dense data frame.
         """
         check_is_fitted(self)
-        arguments = {"X": self._read(X, reset=False), "centers": self._centers()}
-        rows, centers = as_spaces(arguments, check_metric(self.metric), check_n_jobs(self.n_jobs))
+        metric = check_metric(self.metric)
+        arguments = {"X": self._read(X, reset=False), "centers": self._centers.rows(metric)}
+        rows, centers = as_spaces(arguments, metric, check_n_jobs(self.n_jobs))
         starts, columns = centers.within(rows, self.t1_, self.inclusive)
-        # Some of scikit-learn's solvers refuse 64-bit indices.
-        index = np.int32 if len(columns) < 2**31 else np.int64
-        parts = np.ones(len(columns)), columns.astype(index), starts.astype(index)
-        matrix = sparse.csr_array(parts, shape=(len(rows), len(centers)))
+        ones = np.ones(len(columns))
+        matrix = csr_array(ones, columns, starts, width=len(centers), feature="transform")
         wants_frame = _get_output_config("transform", self)["dense"] != "default"
         return matrix.toarray() if wants_frame else matrix
 
     def _start(self, X: Any, order: OrderLike) -> Self:
         # A fit that fails must not leave old centers beside a new number of features.
-        self.__dict__.pop("cluster_centers_", None)
+        self.__dict__.pop("_centers", None)
         rows = self._read(X, reset=True)
-        rules = self._rules(order=order, seed=seed_of(self.random_state))
+        shared = ("metric", "members", "inclusive", "n_jobs")
+        rules: dict[str, Any] = {name: getattr(self, name) for name in shared}
+        rules |= {"order": order, "seed": seed_of(self.random_state)}
         targets = {name: getattr(self, name) for name in ("n_canopies", "memberships", "recall")}
         t1, t2 = self.t1, self.t2
-        if any(target is not None for target in targets.values()):
+        if aims := [name for name, target in targets.items() if target is not None]:
+            if self._looks_ahead():
+                raise ValueError(
+                    f"{aims[0]} cannot be aimed at with order='density' or max_size; "
+                    "give thresholds instead"
+                )
             t1, t2 = suggest(rows, t1=t1, t2=t2, **targets, **rules)
-        self.canopies_ = result = cluster(rows, t1, t2, **rules)
-        centers = _as_centers(rows.take(result.center_indices))
-        self.labels_ = self._nearest(rows, centers)[0]
+        result = cluster(rows, t1, t2, max_size=self.max_size, max_core=self.max_core, **rules)
+        metric = check_metric(self.metric)
+        space = as_space(rows, metric, check_n_jobs(self.n_jobs))
+        reach = reach_of(result.t2, self.inclusive)
+        self.labels_ = self._label(space, result.center_indices, reach)[0]
+        self.canopies_ = result
         self.t1_: float = result.t1
         self.t2_: float = result.t2
         self.n_samples_seen_ = result.n_rows
         self.center_indices_ = result.center_indices.copy()
-        self.cluster_centers_ = centers.data
+        centers = CenterStore()
+        centers.extend(rows.take(result.center_indices), metric)
+        self._centers = centers
         return self
 
-    def _rules(self, **others: Any) -> dict[str, Any]:
-        shared = ("metric", "members", "inclusive", "n_jobs")
-        return {name: getattr(self, name) for name in shared} | others
+    def _looks_ahead(self) -> bool:
+        """Whether a center or its core depends on later rows."""
+        by_density = isinstance(self.order, str) and self.order == "density"
+        return by_density or self.max_size is not None or self.max_core is not None
 
-    def _nearest(self, rows: Rows, centers: Rows) -> tuple[Indices, Distances]:
-        return nearest(rows, centers, metric=self.metric, n_jobs=self.n_jobs)
+    def _label(
+        self, space: _core.Space, centers: Indices, reach: float
+    ) -> tuple[Indices, Distances, Indices]:
+        """Each row's nearest of the `centers` of a run whose cores have that `reach`.
+
+        A center may tie with an earlier one, which `predict` would then give. Those that may are
+        searched for at any distance, and are returned too.
+        """
+        labels, distances = assign_within(space, centers, reach)
+        targets = space.take(centers)
+        are_apart = reach >= 0 and self.max_size is None and not callable(self.metric)
+        doubtful = centers[targets.own_distances() > 0] if are_apart else centers
+        if len(doubtful):
+            found = _core.assign(targets, space, doubtful, math.inf, unreported)
+            labels[doubtful], distances[doubtful] = found
+        return labels, distances, doubtful
+
+    def _nearest(self, rows: Rows, reach: float = math.inf) -> tuple[Indices, Distances]:
+        metric, threads = check_metric(self.metric), check_n_jobs(self.n_jobs)
+        return self._centers.nearest(rows, reach, metric, threads)
 
     def _read(self, X: Any, reset: bool) -> Rows:
         rows = read(X, check_metric(self.metric), "X")
         check_features(self, X, rows, reset)
         return rows
 
-    def _centers(self) -> Rows:
-        # Not read again: release 0.1.0 kept bytes here that `read` would take for packed bits.
-        if isinstance(self.cluster_centers_, np.ndarray):
-            return DenseRows(self.cluster_centers_, Origin("centers"))
-        return read(self.cluster_centers_, check_metric(self.metric), "centers")
+    def __getstate__(self) -> dict[str, Any]:
+        """The centers under their public names, and no index."""
+        state = dict(super().__getstate__())
+        if self.__sklearn_is_fitted__():
+            del state["_centers"], state["_indices_by_batch"]
+            state |= {name: getattr(self, name) for name in COMPUTED}
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Release 0.1.0 had no caps.
+        state = {"max_size": None, "max_core": None} | state
+        for name in COMPUTED & state.keys():
+            setattr(self, name, state.pop(name))
+        super().__setstate__(state)
 
     @property
     def _n_features_out(self) -> int:
         return len(self.center_indices_)
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "cluster_centers_")
+        return hasattr(self, "_centers")
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -200,8 +277,3 @@ class CanopyClustering(
         takes.two_d_array = takes_anything or "dense" in metric.kinds
         takes.allow_nan = takes_anything
         return tags
-
-
-def _as_centers(rows: Rows) -> Rows:
-    """The same rows under the name by which a callable metric gets them first."""
-    return type(rows)(rows.data, Origin("centers"))
