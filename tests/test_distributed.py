@@ -344,6 +344,8 @@ def unreadable(rows):
         ({"data": POINTS}, TypeError, "canopies.cluster takes"),
         ({"data": da.ones((2, 2, 2))}, ValueError, r"shape \(2, 2, 2\)"),
         ({"data": unreadable(_core.MAX_ROWS + 1)}, ValueError, "the limit is 2,147,483,647"),
+        ({"order": "density"}, ValueError, "a distributed run takes neither"),
+        ({"max_size": 9}, ValueError, "a distributed run takes neither"),
     ],
 )
 def test_bad_arguments_are_refused_before_any_work(change, error, message):

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from .._util.arguments import built_in_metrics
+from .._util.arguments import PLAIN_ORDERS, built_in_metrics
 from .messages import listed, say
 
 TEXT_T1, TEXT_T2, CUT = 0.7, 0.4, 0.45
@@ -21,6 +21,7 @@ FILE_HELP = (
 ABSENT = {
     **dict.fromkeys(["other", "columns", "text", "metric", "id", "labels", "order_by", "scale"]),
     **dict.fromkeys(["t1", "t2", "output", "plot", "thousands", "date_format"]),
+    **dict.fromkeys(["other_id", "other_columns", "radius", "n", "max_size", "max_core"]),
     "threads": -1,
     "bits": False,
     "inclusive": False,
@@ -37,6 +38,11 @@ EXAMPLES = {
     "suggest": ["points.parquet --columns x,y --n-canopies 100"],
     "pairs": ["people.csv --text name,street", "ours.csv theirs.csv --text title -o pairs.csv"],
     "dedupe": ["people.csv --text name,street -o clustered.csv"],
+    "thin": [
+        "places.csv --metric haversine_km --radius 25 --order-by population",
+        "train.npy --metric cosine --radius 0.1 --existing test.npy -o kept.npy",
+        "catalogue.fps --n 1000 --existing owned.fps",
+    ],
 }
 
 
@@ -68,7 +74,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
         )
         sub.add_argument("file", metavar="FILE", help=FILE_HELP)
         sub.set_defaults(**ABSENT)
-        _add_run(sub, only_text=name == "dedupe")
+        _add_run(sub, name)
         _add_reading(sub, numbers=name != "dedupe")
         return sub
 
@@ -113,6 +119,12 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
         help=f"the largest mean distance to merge (default: {CUT})",
     )
     add_output(sub, tables)
+
+    sub = command("thin", "write the rows that are not near an earlier or an existing one")
+    sub.set_defaults(order="input")
+    sub.add_argument("--existing", dest="other", metavar="FILE", help="rows that are already owned")
+    sub.add_argument("--id", metavar="COLUMN", help="a column of ids, which is no feature")
+    add_output(sub, f"{tables}; an array gives row numbers, or with .npy or .npz its rows")
     options, surplus = parser.parse_known_args(argv)
     if surplus:
         hint = "; to read several files, put a pattern in quotes" * os.path.isfile(surplus[0])
@@ -125,12 +137,21 @@ def _examples(*commands: str) -> str:
     return "\n".join(["examples:", *lines])
 
 
-def _add_run(parser: Parser, only_text: bool) -> None:
+def _add_run(parser: Parser, command: str) -> None:
     add = parser.add_argument
-    text_defaults = "" if only_text else f" (t1 {TEXT_T1}, t2 {TEXT_T2} by default)"
-    joining = "rows nearer than this to a center join its canopy"
-    add("--t1", type=float, help=joining + "; only canopy mates then link clusters" * only_text)
-    add("--t2", type=float, help="rows nearer than this cannot become centers")
+    only_text, thins = command == "dedupe", command == "thin"
+    text_defaults = "" if only_text or thins else f" (t1 {TEXT_T1}, t2 {TEXT_T2} by default)"
+    if thins:
+        either = parser.add_mutually_exclusive_group(required=True).add_argument
+        either("--radius", type=float, metavar="R", help="drop rows nearer than this to a kept one")
+        either("--n", type=int, help="keep exactly so many rows")
+    else:
+        joining = "rows nearer than this to a center join its canopy"
+        add("--t1", type=float, help=joining + "; only canopy mates then link clusters" * only_text)
+        add("--t2", type=float, help="rows nearer than this cannot become centers")
+    if not thins and command != "suggest":
+        add("--max-size", type=int, metavar="N", help="a canopy keeps only its N nearest rows")
+        add("--max-core", type=int, metavar="N", help="the same for a core (default: half of that)")
     add(
         "--text",
         metavar="COLUMNS",
@@ -150,10 +171,14 @@ def _add_run(parser: Parser, only_text: bool) -> None:
             "if no threshold is given and the columns have gaps or different units, else none)",
         )
         add("--bits", action="store_true", help="read an array of integers as packed bits")
-        add("--inclusive", action="store_true", help="count a row at exactly t1 or t2 as within it")
+        add("--inclusive", action="store_true", help="count a row at exactly a radius as within it")
         add("--threads", type=int, metavar="N", help="default: one for each core")
     orders = parser.add_mutually_exclusive_group().add_argument
-    orders("--order", choices=["random", "input"], help="how centers are drawn (default: random)")
+    orders(
+        "--order",
+        choices=PLAIN_ORDERS if command == "suggest" else [*PLAIN_ORDERS, "density"],
+        help=f"how centers are drawn (default: {'input' if thins else 'random'})",
+    )
     if not only_text:
         orders("--order-by", metavar="COLUMN", help="draw centers from the largest value down")
     add("--seed", type=int, default=0, help="fixes the random order (default: 0)")

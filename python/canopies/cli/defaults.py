@@ -29,7 +29,8 @@ def settle(options: Namespace) -> None:
     check_seed(options.seed)
     if options.threads != -1:
         check_integer(options.threads, "--threads", 1, MOST_THREADS)
-    if options.other is not None and options.t2 is None:
+    links = options.command == "pairs" and options.other is not None
+    if links and options.t2 is None:
         options.t2 = 0.0
     if options.text is not None:
         _settle_text(options, metric)
@@ -40,7 +41,7 @@ def settle(options: Namespace) -> None:
         raise ValueError("--scale is for columns of any units, not for text or coordinates")
     if options.decimal == options.thousands:
         raise ValueError(f"--decimal and --thousands are both {options.decimal!r}")
-    for name in ("t1", "t2"):
+    for name in ("t1", "t2", "radius"):
         if getattr(options, name) is not None:
             check_threshold(getattr(options, name), name, metric)
     if options.t1 is not None and options.t2 is not None:
@@ -49,7 +50,8 @@ def settle(options: Namespace) -> None:
         raise ValueError("--n-canopies chooses t2, so give it or --t2, not both")
     if "-" in (options.file, options.other) and sys.stdin is None:
         raise ValueError("standard input is closed")
-    if options.other is not None and options.t1 is None:
+    _check_caps_and_order(options, links)
+    if links and options.t1 is None:
         raise ValueError("linking two tables needs --t1, the distance within which rows match")
     if (
         options.command == "pairs"
@@ -58,10 +60,25 @@ def settle(options: Namespace) -> None:
     ):
         raise ValueError("--other-id and --other-columns need a second file")
     if options.file == options.other == "-":
-        raise ValueError("only one of FILE and OTHER can be standard input")
+        raise ValueError("only one of the two files can be standard input")
     if options.plot is not None:
         with needs_extra("plot", "--plot"):
             import matplotlib.figure  # noqa: F401
+
+
+def _check_caps_and_order(options: Namespace, links: bool) -> None:
+    for name in ("n", "max_size", "max_core"):
+        if getattr(options, name) is not None:
+            check_integer(getattr(options, name), f"--{name.replace('_', '-')}", 1)
+    if options.max_core is not None and options.max_core > (options.max_size or 0):
+        raise ValueError("--max-core needs a --max-size that is at least as large")
+    if options.max_size is not None and links:
+        raise ValueError("--max-size is for the canopies of one file, not for linking two")
+    by_density = options.order == "density"
+    if getattr(options, "n_canopies", None) is not None and (by_density or options.max_size):
+        raise ValueError("--n-canopies goes with neither --order density nor --max-size")
+    if by_density and options.t2 is None and options.max_size is None and options.command != "thin":
+        raise ValueError("--order density counts the rows within --t2, so give that too")
 
 
 def _settle_text(options: Namespace, metric: Metric) -> None:
@@ -73,13 +90,15 @@ def _settle_text(options: Namespace, metric: Metric) -> None:
         )
     given = {name for name, value in vars(options).items() if value is not None}
     # Texts that share nothing, and empty ones, are at 1.
-    for name in sorted(given & {"t1", "t2"}):
+    for name in sorted(given & {"t1", "t2", "radius"}):
         check_number(getattr(options, name), f"with --text, --{name}", 0, 1)
     if options.command == "dedupe":
         if not 0 <= options.cut < 1:
             raise ValueError(f"--cut must be 0 or more and under 1, got {options.cut}")
-        if not given & {"t1", "t2"}:
+        if not given & {"t1", "t2", "max_size"}:
             return
+    if options.command == "thin":
+        return
     # A threshold that suggest is to aim at something has no default.
     if not given & {"t1", "memberships", "recall", "n_canopies"}:
         options.t1 = max(TEXT_T1, options.t2 or 0)

@@ -41,6 +41,8 @@ def cluster(
     seed: int | None = 0,
     members: MemberRule = "all",
     inclusive: bool = False,
+    max_size: None = None,
+    max_core: None = None,
     n_jobs: int | None = -1,
     progress: bool | None = None,
     client: Client | None = None,
@@ -59,12 +61,20 @@ def cluster(
     order : "random" or "input"
     seed, members, inclusive, progress
         As in `canopies.cluster`.
+    max_size, max_core
+        Refused, as is the density order.
     n_jobs : int or None
         The threads of each task, and of the driver. With -1, a worker's threads are shared out
         among its partitions, and the driver uses every core.
     client : distributed.Client, optional
         By default the current one; if there is none, Dask's local scheduler is used.
     """
+    by_density = isinstance(order, str) and str(order) == "density"
+    if by_density or max_size is not None or max_core is not None:
+        raise ValueError(
+            "a distributed run takes neither order='density' nor max_size and max_core; "
+            "use canopies.cluster on data.compute()"
+        )
     show = None if progress is None else check_flag(progress, "progress")
     options = check_options(
         check_choice(order, "order", "random", "input"), seed, members, inclusive

@@ -27,8 +27,15 @@ def run_arguments(options: Namespace, dataset: Dataset) -> dict[str, Any]:
     }
 
 
-def describe_run(options: Namespace, dataset: Dataset, t1: float, t2: float) -> str:
+def caps(options: Namespace) -> dict[str, Any]:
+    """The further arguments of `stream` and `cluster`."""
+    return {"max_size": options.max_size, "max_core": options.max_core}
+
+
+def describe_run(options: Namespace, dataset: Dataset, **radii: float) -> str:
     order = f"seed {options.seed}" if options.order == "random" else f"{options.order} order"
     if options.order_by is not None:
         order = f"largest {options.order_by} first"
-    return f"({dataset.metric}, t1 {t1!r}, t2 {t2!r}, {order})"
+    settings = (radii | caps(options)).items()
+    given = [f"{name.replace('_', '-')} {value!r}" for name, value in settings if value is not None]
+    return f"({', '.join([dataset.metric, *given, order])})"

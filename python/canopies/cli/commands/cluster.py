@@ -20,7 +20,7 @@ from ..._util.types import Array, Indices
 from ..messages import counted, say
 from ..read import Dataset, load
 from ..write import TABLE_ENDINGS, Output, create, write_back, write_lines
-from . import chooses_thresholds, describe_run, run_arguments
+from . import caps, chooses_thresholds, describe_run, run_arguments
 
 ENDINGS = (".jsonl", ".csv", ".tsv", ".parquet", ".canopies")
 PICTURE_ENDINGS = (".png", ".svg", ".pdf")
@@ -52,7 +52,7 @@ def run(options: Namespace) -> None:
             )
         is_stored = options.table or picture or output.ending == ".canopies"
         find: Any = canopies.cluster if is_stored else canopies.stream
-        result = find(dataset.data, t1, t2, **arguments)
+        result = find(dataset.data, t1, t2, **arguments, **caps(options))
         if picture:
             _plot(picture, result, dataset)
         if options.table:
@@ -64,9 +64,8 @@ def run(options: Namespace) -> None:
         else:
             sizes = _write_canopies(output, result, dataset)
     say(dataset.summary)
-    say(
-        f"{_describe(sizes, dataset.n_rows)} {describe_run(options, dataset, result.t1, result.t2)}"
-    )
+    settings = describe_run(options, dataset, t1=result.t1, t2=result.t2)
+    say(f"{_describe(sizes, dataset.n_rows)} {settings}")
 
 
 def _describe(sizes: Indices, n_rows: int) -> str:
@@ -86,14 +85,9 @@ def _plot(picture: Output, result: canopies.Canopies, dataset: Dataset) -> None:
 
 
 def _write_table(output: Output, result: canopies.Canopies, dataset: Dataset, threads: int) -> None:
-    data, centers = dataset.data, result.center_indices
-    nearest, _ = canopies.nearest(
-        data, dataset.take(centers), metric=dataset.metric, n_jobs=threads
-    )
-    # A center may tie with an earlier one, as an empty text does with all.
-    nearest[centers] = np.arange(len(centers))
+    nearest = canopies.summarize(result, dataset.data, n_jobs=threads).labels if result else NO_ROWS
     is_center = np.zeros(dataset.n_rows, np.bool_)
-    is_center[centers] = True
+    is_center[result.center_indices] = True
     write_back(output, dataset.table, {"canopy": nearest, "is_center": is_center})
 
 

@@ -14,7 +14,7 @@ from ..._util.types import Array
 from ..messages import counted, say
 from ..read import load, load_both
 from ..write import TABLE_ENDINGS, create, write_lines
-from . import chooses_thresholds, describe_run, run_arguments
+from . import caps, chooses_thresholds, describe_run, run_arguments
 
 
 def run(options: Namespace) -> None:
@@ -22,7 +22,9 @@ def run(options: Namespace) -> None:
         t1, t2 = options.t1, options.t2
         if options.other is None:
             left = right = load(options, may_scale=chooses_thresholds(options))
-            result = canopies.cluster(left.data, t1, t2, **run_arguments(options, left))
+            result = canopies.cluster(
+                left.data, t1, t2, **run_arguments(options, left), **caps(options)
+            )
             both, offset, t1, t2 = left.data, 0, result.t1, result.t2
             batches = result.pairs(n_jobs=options.threads)
         else:
@@ -41,4 +43,4 @@ def run(options: Namespace) -> None:
     say(left.summary)
     if right is not left:
         say(right.summary)
-    say(f"{counted(sum(counts), 'pair')} {describe_run(options, left, t1, t2)}")
+    say(f"{counted(sum(counts), 'pair')} {describe_run(options, left, t1=t1, t2=t2)}")

@@ -33,6 +33,8 @@ class Dataset:
     summary: str
     #: None for an array.
     table: Table | None
+    #: The array as the file has it, if it has one.
+    array: Any
     #: The columns that `data` was made from.
     used: list[int]
     #: The values of --id.
@@ -42,10 +44,6 @@ class Dataset:
     #: How the columns were scaled, if they were.
     scale: str | None
 
-    def take(self, rows: Indices) -> Any:
-        """Some rows of `data`."""
-        return read(self.data, check_metric(self.metric)).take(rows)
-
 
 def load(options: Namespace, may_scale: bool = False) -> Dataset:
     """Read FILE. `may_scale` says that no threshold was given in the file's own units."""
@@ -54,9 +52,10 @@ def load(options: Namespace, may_scale: bool = False) -> Dataset:
     return dataset
 
 
-def load_both(options: Namespace) -> tuple[Dataset, Dataset, Any]:
+def load_both(options: Namespace, may_scale: bool = False) -> tuple[Dataset, Dataset, Any]:
     """Read FILE and OTHER into rows that can be compared, and give them stacked too."""
-    left, theirs = _read(options.file, options), Namespace(**vars(options))
+    left, theirs = _read(options.file, options, may_scale), Namespace(**vars(options))
+    theirs.scale = left.scale or options.scale
     theirs.id, theirs.order_by = options.other_id or options.id, None
     if options.other_columns is not None:
         setattr(theirs, "columns" if options.text is None else "text", options.other_columns)
@@ -104,7 +103,7 @@ def _read(
         order = read_ranking(table, reserved["order"], options)
     metric = options.metric or ("jaccard" if isinstance(data, canopies.Bits) else "euclidean")
     summary = f"{name}: {'; '.join(facts)}"
-    return Dataset(data, metric, n_rows, summary, table, features.used, ids, order, scale)
+    return Dataset(data, metric, n_rows, summary, table, array, features.used, ids, order, scale)
 
 
 def _refuse_column_options(name: str, options: Namespace, has_table: bool, is_array: bool) -> None:
