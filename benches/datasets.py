@@ -44,6 +44,15 @@ def cities() -> np.ndarray:
     return np.array([(p["latitude"], p["longitude"]) for p in _places()])
 
 
+def populations() -> np.ndarray:
+    return np.array([p["population"] for p in _places()])
+
+
+def molecules(path: Path) -> np.ndarray:
+    """Packed fingerprints: an .npy file, or an .npz file with them under "bits"."""
+    return np.load(path)["bits"] if path.suffix == ".npz" else np.load(path)
+
+
 def place_names() -> list[str]:
     return [p["name"] for p in _places()]
 

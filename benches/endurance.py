@@ -23,6 +23,7 @@ def long_calls() -> Iterator[tuple[str, Callable[[], Any]]]:
     yield "one huge canopy", lambda: deque(canopies.stream(plane, 2, 0.1, distances=True), 0)
     yield "cluster, 400 columns", lambda: canopies.cluster(wide, 12, 11)
     yield "nearest", lambda: canopies.nearest(wide, wide[:50_000])
+    yield "thin", lambda: canopies.thin(wide[50_000:], n=20_000, existing=wide[:50_000])
     yield "link", lambda: deque(canopies.link(wide, wide, 8), 0)
     yield "suggest", lambda: canopies.suggest(wide, n_canopies=50_000)
     yield "sweep", lambda: canopies.sweep(wide, [(12, 11)])

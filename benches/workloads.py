@@ -50,7 +50,6 @@ DENSE = {
 
 
 def other(molecules: Path | None) -> dict[str, Workload]:
-    """`molecules` is an .npz file with packed fingerprints under "bits"."""
     chosen = {
         "name-trigrams": W(partial(tfidf, place_names, True), "cosine", 0.4, 0.25, SPARSE),
         "text-trigrams": W(partial(tfidf, glosses, True), "cosine", 0.6, 0.4, SPARSE),
@@ -64,7 +63,9 @@ def other(molecules: Path | None) -> dict[str, Workload]:
     }
     if molecules:
         numkong = {"numkong": peers.numkong_tanimoto}
-        chosen["molecules"] = W(lambda: np.load(molecules)["bits"], "jaccard", 0.65, 0.45, numkong)
+        chosen["molecules"] = W(
+            partial(datasets.molecules, molecules), "jaccard", 0.65, 0.45, numkong
+        )
     return chosen
 
 
