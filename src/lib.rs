@@ -4,6 +4,8 @@
 
 // The bindings are the only caller, so only a build that has them can tell what is unused.
 #![cfg_attr(not(feature = "python"), allow(dead_code, unused_imports))]
+// See `base/allocator.rs`, and `.cargo/config.toml` for how a stable compiler allows it.
+#![cfg_attr(feature = "python", feature(alloc_error_hook))]
 
 mod base;
 

@@ -1,4 +1,5 @@
 import os
+import signal
 
 from hypothesis import HealthCheck, settings
 
@@ -7,3 +8,6 @@ settings.register_profile("seeded", derandomize=True, max_examples=100, **COMMON
 settings.register_profile("brief", derandomize=True, max_examples=30, **COMMON)
 settings.register_profile("thorough", max_examples=3000, **COMMON)
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "seeded"))
+
+# A shell ignores Ctrl-C for a job in the background, and the commands that tests start would too.
+signal.signal(signal.SIGINT, signal.default_int_handler)

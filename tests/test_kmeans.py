@@ -1,3 +1,4 @@
+import sys
 import warnings
 
 import numpy as np
@@ -9,6 +10,7 @@ from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
 from sklearn.utils.estimator_checks import parametrize_with_checks
+from support import in_subprocess
 
 import canopies
 from canopies import _core
@@ -204,3 +206,23 @@ def test_the_estimator_agrees_with_the_function_and_with_itself():
 @parametrize_with_checks([CanopyKMeans(2)])
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="uses /proc and rlimits")
+def test_seeds_for_very_wide_sparse_rows_find_the_topics_in_little_memory():
+    output = in_subprocess("""if True:
+        import resource, numpy as np, canopies
+        from scipy import sparse
+        rng = np.random.default_rng(0)
+        topics = rng.integers(2**20, size=(20, 30))
+        columns = np.c_[topics[np.arange(5000) % 20], rng.integers(2**20, size=(5000, 20))]
+        entries = np.ones(250_000), columns.ravel(), np.arange(5001) * 50
+        x = sparse.csr_array(entries, (5000, 2**20))
+        canopies.kmeans_init(x[:, :9], 2, 0)
+        size = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+        resource.setrlimit(resource.RLIMIT_AS, (size + 400_000_000,) * 2)
+        seeds = canopies.kmeans_init(x, 20, 0)
+        found = {tuple(np.flatnonzero(seed > 0.9)) for seed in seeds}
+        print(found == {tuple(np.unique(topic)) for topic in topics})
+    """)
+    assert output.split() == ["True"]

@@ -44,6 +44,10 @@ ENDLESS = {
         lambda x: canopies.cluster(x, 0.1, 0, metric="chebyshev"),
     ),
     "strings": (long_strings, lambda x: canopies.cluster(x, 1700, 0, metric="levenshtein")),
+    "one-pair": (
+        lambda: ["ab" * 1_500_000, "cde" * 1_000_000],
+        lambda x: canopies.paired(x, metric="levenshtein")([0], [1]),
+    ),
     "callable": (lambda: range(10**6), lambda x: canopies.cluster(x, 1, 0, metric=max)),
 }
 
@@ -52,8 +56,6 @@ def interrupt(name):
     """Exits with 0 if the call ends soon after Ctrl-C, and the next call is sound."""
     make, run = ENDLESS[name]
     data, expected = make(), canopies.cluster(X, 2, 1)
-    # A job in a script's background starts with SIGINT ignored.
-    signal.signal(signal.SIGINT, signal.default_int_handler)
     threading.Timer(0.4, _thread.interrupt_main).start()
     # This watchdog needs no interpreter, so it ends even a call that never releases it.
     faulthandler.dump_traceback_later(DEADLINE_SECONDS, exit=True)
@@ -68,15 +70,6 @@ def test_ctrl_c_ends_a_long_call(name):
     in_subprocess(f"import test_robustness; test_robustness.interrupt({name!r})")
 
 
-@pytest.fixture
-def ctrl_c():
-    """Ctrl-C raises KeyboardInterrupt, though the tests may have been started with it ignored."""
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    yield
-    signal.signal(signal.SIGINT, before)
-
-
-@pytest.mark.usefixtures("ctrl_c")
 def test_an_interrupted_stream_goes_on_where_it_was():
     x = noise(30_000, 100)
     with forced("pairwise", block=500):
@@ -118,6 +111,98 @@ def test_a_forked_child_can_start_a_run_and_go_on_with_a_stream(expected):
     assert [first, *stream] == list(expected)
 
 
+@on_linux
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_stream_that_another_thread_held_at_a_fork_is_an_error():
+    has_started, may_finish = threading.Event(), threading.Event()
+
+    def metric(a, b):
+        has_started.set()
+        return float(may_finish.wait())
+
+    stream = canopies.stream([0, 1], 2, 2, metric=metric)
+    with ThreadPoolExecutor(1) as pool:
+        first = pool.submit(next, stream)
+        has_started.wait()
+        if (child := os.fork()) == 0:
+            signal.alarm(20)
+            try:
+                next(stream)
+            except RuntimeError as error:
+                os._exit(0 if "forked" in str(error) else 1)
+            finally:
+                os._exit(2)
+        may_finish.set()
+        assert len(first.result()) == 2
+    assert os.waitpid(child, 0)[1] == 0
+
+
+@pytest.mark.parametrize("call", ["cluster(range(9999), 0, 0", "nearest(range(9999), range(9999)"])
+def test_exit_while_a_daemon_thread_is_in_a_callable(call):
+    output = in_subprocess(f"""if True:
+        import sys, threading, time, canopies
+        has_started = threading.Event()
+        def metric(a, b):
+            has_started.set()
+            time.sleep(0.001)
+            return 1
+        class SlowToExit:
+            def __del__(self, sleep=time.sleep):
+                sleep(0.1)
+        threading.Thread(target=lambda: canopies.{call}, metric=metric), daemon=True).start()
+        has_started.wait()
+        sys.slow = SlowToExit()
+        print("leaving")
+    """)
+    assert output == "leaving\n"
+
+
+@pytest.mark.parametrize(
+    "hold",
+    [
+        lambda metric: canopies.paired([0, 1], metric=metric),
+        lambda metric: canopies.stream([0, 1], 1, 1, metric=metric),
+        lambda metric: canopies.stream([0, 1], 1, 1, tight_metric=metric),
+        lambda metric: canopies.link([0], [1], 1, metric=metric),
+    ],
+)
+def test_a_cycle_through_a_callable_metric_is_collected(hold):
+    class Owner:
+        def metric(self, a, b):
+            return 0
+
+    owner = Owner()
+    owner.held = hold(owner.metric)
+    del owner
+    gc.collect()
+    assert not any(isinstance(item, Owner) for item in gc.get_objects())
+
+
+@on_linux
+@pytest.mark.parametrize(("limit", "n_jobs"), [("1", -1), ("", 10**9)])
+def test_the_number_of_threads(limit, n_jobs, monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", limit)
+    output = in_subprocess(f"""if True:
+        import glob, numpy as np, canopies
+        canopies.cluster(np.arange(50_000), 9, 9, n_jobs={n_jobs})
+        print(sum("canopies" in open(name).read() for name in glob.glob("/proc/self/task/*/comm")))
+    """)
+    assert int(output) == (1 if limit else 2 * canopies._core.usable_cores())
+
+
+@on_linux
+def test_a_first_run_takes_little_address_space():
+    output = in_subprocess("""if True:
+        import resource, numpy
+        size = lambda: int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+        before = size()
+        import canopies
+        canopies.cluster([0, 1], 1, 1)
+        print(size() - before)
+    """)
+    assert int(output) < 200_000_000
+
+
 def test_an_abandoned_stream_lets_go_of_the_data():
     x = X.copy()
     alive, stream = weakref.ref(x), canopies.stream(x, 2, 1)
@@ -129,8 +214,9 @@ def test_an_abandoned_stream_lets_go_of_the_data():
 
 @pytest.mark.parametrize("search", DENSE_SEARCHES)
 @pytest.mark.parametrize("value", [np.nan, np.inf, 1e300, 0])
-def test_editing_the_array_mid_stream_still_ends_in_a_partition(search, value):
-    x = blobs(1500, 4)
+@pytest.mark.parametrize("width", [4, 70])
+def test_editing_the_array_mid_stream_still_ends_in_a_partition(search, value, width):
+    x = blobs(1500, width, latent=4)
     with forced(search):
         stream = canopies.stream(x, 2, 1)
     first = [] if value == 1e300 else [next(stream)]

@@ -1,37 +1,56 @@
-//! Large allocations, which raise when there is no room for them.
+//! Running out of memory without ending the process.
+//!
+//! There are two ways to run out. An allocation may be refused, as under `ulimit -v` or on Windows:
+//! `allocator` turns that into an error, wherever it happens. Or Linux grants more than it has, and
+//! kills the process when the pages are used: so large allocations are checked against the free
+//! memory here, and a [`Watch`] stops work that grows by many small ones.
 #![allow(unsafe_code)]
 
 use std::mem::MaybeUninit;
 
 use bytemuck::Pod;
-use sysinfo::System;
 
-use crate::base::error::{Error, raise};
-use crate::base::pool;
+use super::error::{Error, Result, raise};
+use super::free_memory::free_memory;
+use super::pool;
 
 const HUGE_PAGE: usize = 2 << 20;
+/// Asking the system takes a fraction of a millisecond, which is little beside filling this much.
+const WORTH_ASKING: usize = 32 << 20;
+/// Left free, for the error to reach the caller in.
+const HEADROOM: u64 = 16 << 20;
+
+/// Raises unless the system has so many bytes to spare.
+pub fn require(bytes: usize) {
+    if bytes >= WORTH_ASKING && free_memory() < (bytes as u64).saturating_add(HEADROOM) {
+        refuse(bytes);
+    }
+}
+
+/// Raises the error for `bytes` that cannot be had.
+pub fn refuse(bytes: usize) -> ! {
+    raise(Error::OutOfMemory(format!("cannot allocate {bytes} bytes")))
+}
 
 /// A zeroed vector. A large one asks for huge pages: faulting in small ones can cost more than
 /// the work that fills them.
 pub fn zeroed<T: Pod>(len: usize) -> Vec<T> {
-    let fail = || -> ! {
-        let message = format!("cannot allocate {} bytes", len.saturating_mul(size_of::<T>()));
-        raise(Error::OutOfMemory(message))
-    };
+    let bytes = len.saturating_mul(size_of::<T>());
+    require(bytes);
     if align_of::<T>() <= 16 {
-        let mut items = bytemuck::try_zeroed_vec(len).unwrap_or_else(|()| fail());
+        let mut items = bytemuck::try_zeroed_vec(len).unwrap_or_else(|()| refuse(bytes));
         advise_huge_pages(&mut items);
         return items;
     }
     // The C library would clear such a block itself: on one thread, and before the advice.
     let mut items = Vec::new();
-    items.try_reserve_exact(len).unwrap_or_else(|_| fail());
-    let room = &mut items.spare_capacity_mut()[..len];
-    advise_huge_pages(room);
-    // SAFETY: these are the bytes of `room`, and may hold anything.
-    let bytes: &mut [MaybeUninit<u8>] =
-        unsafe { std::slice::from_raw_parts_mut(room.as_mut_ptr().cast(), size_of_val(room)) };
-    pool::map(bytes.chunks_mut(HUGE_PAGE), |part| part.fill(MaybeUninit::new(0)));
+    items.try_reserve_exact(len).unwrap_or_else(|_| refuse(bytes));
+    let spare = &mut items.spare_capacity_mut()[..len];
+    advise_huge_pages(spare);
+    // SAFETY: these are the bytes of `spare`, and may hold anything.
+    let spare: &mut [MaybeUninit<u8>] =
+        unsafe { std::slice::from_raw_parts_mut(spare.as_mut_ptr().cast(), bytes) };
+    pool::map(spare.chunks_mut(HUGE_PAGE), |part| part.fill(MaybeUninit::new(0)));
     // SAFETY: `len` items have been filled with zeros, which are valid for a `Pod`.
     unsafe { items.set_len(len) };
     items
@@ -51,72 +70,49 @@ fn advise_huge_pages<T>(items: &mut [T]) {
 #[cfg(not(target_os = "linux"))]
 fn advise_huge_pages<T>(_: &mut [T]) {}
 
-/// Left free for the search, whose own allocations cannot fail gently.
-const HEADROOM: usize = 96 << 20;
-/// The system is asked each time that a list passes a multiple of this.
-const STEP: usize = 16 << 20;
-
-/// Makes room for a part of the result, or raises.
+/// Makes space in a list that may come to fill the memory, or raises.
 pub fn reserve<T>(items: &mut Vec<T>, more: usize) {
-    let (held, added) = (size_of_val(&**items), more.saturating_mul(size_of::<T>()));
-    let must_grow = more > items.capacity() - items.len();
-    let is_large = held.saturating_add(added) >= STEP;
-    let passes_a_step = held.saturating_add(added) / STEP > held / STEP;
+    let bytes = more.saturating_mul(size_of::<T>());
+    require(bytes);
     // Doubling may not fit where the rest of the result would.
-    let fits = (!must_grow
-        || grow(items, more.max(items.len()), is_large)
-        || grow(items, more.max(items.len() / 16), is_large))
-        && (!passes_a_step || free_memory() >= added.saturating_add(HEADROOM) as u64);
-    if !fits {
-        let advice = "use canopies.stream, which does not keep them, or a smaller t1";
-        raise(Error::OutOfMemory(format!("the canopies do not fit in memory; {advice}")));
+    if items.try_reserve(more).is_err() {
+        items.try_reserve_exact(more.max(items.len() / 16)).unwrap_or_else(|_| refuse(bytes));
     }
 }
 
-/// Checks that there is memory for a result that comes in many small allocations.
+/// Looks at the free memory at even intervals.
 #[derive(Default)]
-pub struct Allowance {
-    /// Bytes that were free at the last check, and have not been spent.
-    left: usize,
-    spent: usize,
+pub struct Watch {
+    last_free: u64,
 }
 
-impl Allowance {
-    /// Raises unless `bytes` more can be had.
-    pub fn spend(&mut self, bytes: usize) {
-        self.spent = self.spent.saturating_add(bytes);
-        if self.spent >= STEP && bytes > self.left {
-            self.left = bytes.max(STEP);
-            let needed = self.left.saturating_add(HEADROOM);
-            if !grow(&mut Vec::<u8>::new(), needed, false) || free_memory() < needed as u64 {
-                raise(Error::OutOfMemory(format!("cannot allocate {bytes} bytes")));
-            }
+impl Watch {
+    pub fn check(&mut self) -> Result<()> {
+        self.judge(free_memory())
+    }
+
+    /// An error if three more intervals like the last would use up the memory.
+    fn judge(&mut self, free: u64) -> Result<()> {
+        let growth = std::mem::replace(&mut self.last_free, free).saturating_sub(free);
+        if growth > 1 << 18 && free < growth.saturating_mul(3).saturating_add(HEADROOM) {
+            return Err(Error::OutOfMemory(format!("only {} MB of memory are left", free >> 20)));
         }
-        self.left = self.left.saturating_sub(bytes);
+        Ok(())
     }
 }
 
-fn grow<T>(items: &mut Vec<T>, more: usize, leave_headroom: bool) -> bool {
-    // Holding the headroom meanwhile proves that a limit on address space allows both.
-    let mut headroom = Vec::<u8>::new();
-    let has_headroom = !leave_headroom || headroom.try_reserve_exact(HEADROOM).is_ok();
-    let grown = has_headroom && items.try_reserve_exact(more).is_ok();
-    std::hint::black_box(&headroom);
-    grown
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-/// Linux grants more than it has, and kills the process when the pages are used.
-fn free_memory() -> u64 {
-    if !cfg!(target_os = "linux") {
-        return u64::MAX;
+    #[test]
+    fn the_watch_stops_growth_before_the_end_and_nothing_else() {
+        let first_error = |readings: &[u64]| {
+            let mut watch = Watch::default();
+            readings.iter().position(|&megabytes| watch.judge(megabytes << 20).is_err())
+        };
+        assert_eq!(first_error(&[500, 400, 300, 200, 100]), Some(2));
+        assert_eq!(first_error(&[22, 21, 20, 19, 18, 17]), Some(4));
+        assert_eq!(first_error(&[10, 10, 12, 12]), None);
     }
-    let mut system = System::new();
-    system.refresh_memory();
-    if system.total_memory() == 0 {
-        return u64::MAX;
-    }
-    let in_container = system
-        .cgroup_limits()
-        .map_or(u64::MAX, |limits| limits.total_memory.saturating_sub(limits.rss));
-    system.available_memory().min(in_container) + system.free_swap()
 }

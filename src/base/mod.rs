@@ -1,8 +1,10 @@
 //! What every other module builds on. Nothing here knows of rows' values or of distances.
 
 #[cfg(feature = "python")]
-mod allocator;
+pub mod allocator;
+pub mod checkpoint;
 pub mod error;
+mod free_memory;
 pub mod lists;
 pub mod memory;
 pub mod pool;

@@ -3,42 +3,54 @@
 //! rayon's global pool hangs in a forked child, so it is never touched. Each calling thread keeps
 //! a pool of its own, which also lets one call be interrupted while others go on.
 
-use std::cell::{Cell, OnceCell};
+use std::cell::Cell;
 use std::ops::Range;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, mpsc};
+use std::sync::mpsc;
 use std::time::Duration;
 
 use rayon::prelude::*;
 
-use crate::base::error::{Error, Result, catch, raise};
+pub use super::checkpoint::checkpoint;
+use super::checkpoint::{Stop, is_worker};
+use super::error::{Error, Result, catch};
+use super::memory::Watch;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(40);
+/// Its stack of 2 MB, and its first allocations.
+const BYTES_PER_THREAD: usize = 3 << 20;
 /// Enough tasks that a slow one, or a thread that wakes late, leaves little imbalance.
 const TASKS_PER_THREAD: usize = 8;
 
 thread_local! {
     static IDLE_POOL: Cell<Option<Pool>> = const { Cell::new(None) };
-    /// Set on worker threads only.
-    static STOP: OnceCell<Arc<AtomicBool>> = const { OnceCell::new() };
 }
 
 struct Pool {
     process: u32,
-    stop: Arc<AtomicBool>,
+    stop: Stop,
     workers: Option<rayon::ThreadPool>,
 }
 
 impl Pool {
     fn new(threads: usize) -> Result<Self> {
-        let stop = Arc::new(AtomicBool::new(false));
+        let refusal =
+            |why: String| Error::OutOfMemory(format!("cannot start {threads} threads: {why}"));
+        // The C library ends the process if a new thread cannot allocate its thread-local data. So
+        // the memory is first shown to be there, and no work takes it until every thread has started.
+        let mut trial = Vec::<u8>::new();
+        trial
+            .try_reserve_exact(threads * BYTES_PER_THREAD)
+            .map_err(|why| refusal(why.to_string()))?;
+        drop(std::hint::black_box(trial));
+        let stop = Stop::default();
         let shared = stop.clone();
         let workers = rayon::ThreadPoolBuilder::new()
             .num_threads(threads)
             .thread_name(|number| format!("canopies-{number}"))
-            .start_handler(move |_| STOP.with(|stop| _ = stop.set(shared.clone())))
+            .start_handler(move |_| shared.watch())
             .build()
-            .map_err(|why| Error::OutOfMemory(format!("cannot start {threads} threads: {why}")))?;
+            .map_err(|why| refusal(why.to_string()))?;
+        workers.broadcast(|_| ());
         Ok(Self { process: std::process::id(), stop, workers: Some(workers) })
     }
 
@@ -57,7 +69,8 @@ impl Drop for Pool {
 }
 
 /// Runs `work` on `threads` threads, while the calling thread asks `poll` whether to go on.
-/// After an error from `poll`, the work ends at its next [`checkpoint`].
+/// After an error from `poll`, the work ends at its next [`checkpoint`]. What it returns is then
+/// dropped, even if it finished, so an iterator keeps its next item in its own state.
 pub fn run<T: Send>(
     threads: usize,
     work: impl FnOnce() -> T + Send,
@@ -65,7 +78,7 @@ pub fn run<T: Send>(
 ) -> Result<T> {
     let fits = |pool: &Pool| pool.workers().is_some_and(|w| w.current_num_threads() == threads);
     let pool = IDLE_POOL.take().filter(fits).map_or_else(|| Pool::new(threads), Ok)?;
-    pool.stop.store(false, Relaxed);
+    let mut watch = Watch::default();
     let (sender, receiver) = mpsc::sync_channel(1);
     let outcome = pool.workers().expect("made in this process").in_place_scope(|scope| {
         scope.spawn(move |_| _ = sender.send(catch(work)));
@@ -73,25 +86,17 @@ pub fn run<T: Send>(
             if let Ok(outcome) = receiver.recv_timeout(POLL_INTERVAL) {
                 return outcome;
             }
-            poll().inspect_err(|_| pool.stop.store(true, Relaxed))?;
+            poll().and_then(|()| watch.check()).inspect_err(|_| pool.stop.set(true))?;
         }
     });
+    pool.stop.set(false);
     IDLE_POOL.set(Some(pool));
     outcome
 }
 
-/// Raises if the call has been interrupted. Every task starts with one; a task that can take
-/// more than about 50 ms needs more.
-#[inline]
-pub fn checkpoint() {
-    if STOP.with(|stop| stop.get().is_some_and(|stop| stop.load(Relaxed))) {
-        raise(Error::Interrupted);
-    }
-}
-
 /// How many threads the current work may use.
 pub fn threads() -> usize {
-    if STOP.with(|stop| stop.get().is_some()) { rayon::current_num_threads() } else { 1 }
+    if is_worker() { rayon::current_num_threads() } else { 1 }
 }
 
 /// Maps `items` in parallel, one task each, and keeps their order.

@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use super::Memberships;
 use super::elias_fano::Code;
+use crate::base::error::with_advice;
 use crate::base::memory::reserve;
 use crate::base::pool;
 use crate::base::progress::Progress;
@@ -26,6 +27,12 @@ impl Builder {
     /// Takes a run on for as long as it works on the rows of `space`, and stores its canopies.
     /// `progress` counts the rows that leave the candidates, after any that an order has counted.
     pub fn follow(&mut self, run: &mut Run, space: Space, progress: &Progress) {
+        let advice = "the canopies do not fit in memory; use canopies.stream, which does not keep \
+                      them, or a smaller t1";
+        with_advice(advice, || self.follow_side(run, space, progress));
+    }
+
+    fn follow_side(&mut self, run: &mut Run, space: Space, progress: &Progress) {
         run.fix_order(space, progress);
         let side = run.next_side();
         while run.next_side() == side {

@@ -2,6 +2,7 @@
 //! fused multiply-add. Fast searches only decide which pairs need not come here.
 
 use super::Resemblance;
+use crate::base::pool::checkpoint;
 use crate::rows::{Float, Str};
 use crate::with_chars;
 
@@ -177,6 +178,13 @@ pub fn least_jaro_winkler(Resemblance { lengths: [a, b], common, prefix }: Resem
     (1.0 - jaro) * (1.0 - 0.1 * prefix.min(4) as f64) - 1e-12
 }
 
+/// RapidFuzz works through a whole line of its table for each of these, which can take a while.
 fn points<C: Copy + Into<u32>>(chars: &[C]) -> impl DoubleEndedIterator<Item = u32> + Clone {
-    chars.iter().map(|&c| c.into())
+    let is_long = chars.len() > 4096;
+    chars.iter().map(move |&c| {
+        if is_long {
+            checkpoint();
+        }
+        c.into()
+    })
 }

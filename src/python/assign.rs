@@ -1,8 +1,9 @@
 //! Finding centers, and each row's nearest.
 
-use numpy::{PyArray1, PyReadonlyArray1};
+use numpy::PyReadonlyArray1;
 use pyo3::prelude::*;
 
+use super::arrays::array;
 use super::neighbors::unzip;
 use super::options::Options;
 use super::place::with_progress;
@@ -31,7 +32,7 @@ pub fn cores<'py>(
             run::cores(space, radius, order, &left_out, settings, progress)
         })
     })?;
-    Ok((PyArray1::from_vec(py, found.centers), PyArray1::from_vec(py, found.center_of)))
+    Ok((array(py, found.centers)?, array(py, found.center_of)?))
 }
 
 /// For each of `rows`, or each that is `asked` about, its nearest center and their distance. The
@@ -53,7 +54,7 @@ pub fn assign<'py>(
             unzip(&search::assign(centers, rows, asked.as_deref(), top, settings))
         })
     })?;
-    Ok((PyArray1::from_vec(py, labels), PyArray1::from_vec(py, distances)))
+    Ok((array(py, labels)?, array(py, distances)?))
 }
 
 /// Rows under a built-in metric, indexed between calls. One thread at a time may use it.
@@ -102,6 +103,6 @@ impl PyGrowingIndex {
     ) -> PyResult<(Int64s<'py>, Float64s<'py>)> {
         let (labels, distances) =
             self.compute_with(py, queries, |index, rows| unzip(&index.nearest(rows, radius)))?;
-        Ok((PyArray1::from_vec(py, labels), PyArray1::from_vec(py, distances)))
+        Ok((array(py, labels)?, array(py, distances)?))
     }
 }

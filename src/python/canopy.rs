@@ -5,6 +5,8 @@ use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::PyTuple;
 
+use super::arrays::array;
+use super::place::guarded;
 use super::{int64s, row_numbers};
 use crate::rows::MAX_ROWS;
 use crate::run::{Canopy, CanopyRows};
@@ -48,7 +50,8 @@ impl PyCanopy {
         distances: Option<PyReadonlyArray1<f64>>,
     ) -> PyResult<Self> {
         let (members, core) = (row_numbers(&members, MAX_ROWS)?, row_numbers(&core, MAX_ROWS)?);
-        let distances = distances.map(|array| array.as_slice().map(<[f64]>::to_vec)).transpose()?;
+        let distances = distances.as_ref().map(|array| array.as_slice()).transpose()?;
+        let distances = guarded(|| distances.map(<[f64]>::to_vec))?;
         Ok(Canopy { center, rows: CanopyRows { members, core, distances } }.into())
     }
 
@@ -68,9 +71,10 @@ impl PyCanopy {
     }
 
     #[getter]
-    fn distances(&self, py: Python) -> Option<&Py<PyArray1<f64>>> {
-        let distances = self.canopy.rows.distances.as_ref()?;
-        Some(self.distances.get_or_init(py, || PyArray1::from_slice(py, distances).unbind()))
+    fn distances(&self, py: Python) -> PyResult<Option<&Py<PyArray1<f64>>>> {
+        let Some(distances) = &self.canopy.rows.distances else { return Ok(None) };
+        let copy = || Ok(array(py, guarded(|| distances.clone())?)?.unbind());
+        self.distances.get_or_try_init(py, copy).map(Some)
     }
 
     fn __len__(&self) -> usize {
@@ -83,7 +87,7 @@ impl PyCanopy {
     }
 
     fn __getnewargs__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
-        (self.center(), self.members(py)?, self.core(py)?, self.distances(py)).into_pyobject(py)
+        (self.center(), self.members(py)?, self.core(py)?, self.distances(py)?).into_pyobject(py)
     }
 
     fn __repr__(&self) -> String {

@@ -7,7 +7,9 @@ use pyo3::exceptions::PyIndexError;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
+use super::arrays::array;
 use super::canopy::PyCanopy;
+use super::place::guarded;
 use super::{Int64s, Place, int64s};
 use crate::base::lists::Lists;
 use crate::memberships::Memberships;
@@ -99,9 +101,9 @@ impl PyMemberships {
         int64s(py, self.stored.core_labels())
     }
 
-    fn canopy(&self, py: Python, index: usize) -> PyResult<PyCanopy> {
+    fn canopy(&self, index: usize) -> PyResult<PyCanopy> {
         check_index("canopy", index, self.__len__())?;
-        Ok(Place::Interpreter.run(py, || self.stored.canopy(index))?.into())
+        Ok(guarded(|| self.stored.canopy(index))?.into())
     }
 
     fn canopies_of<'py>(&self, py: Python<'py>, row: usize) -> PyResult<Int64s<'py>> {
@@ -112,7 +114,7 @@ impl PyMemberships {
     /// The `indptr` and `indices` of the matrix of rows by canopies.
     fn csr<'py>(&self, py: Python<'py>) -> PyResult<(Int64s<'py>, Bound<'py, PyArray1<i32>>)> {
         let (starts, canopies) = self.place().run(py, || self.stored.by_row())?.into_parts();
-        let starts = PyArray1::from_iter(py, starts.into_iter().map(|start| start as i64));
-        Ok((starts, PyArray1::from_vec(py, bytemuck::cast_vec(canopies))))
+        let starts = array(py, starts.into_iter().map(|start| start as i64).collect())?;
+        Ok((starts, array(py, bytemuck::cast_vec(canopies))?))
     }
 }

@@ -1,6 +1,8 @@
 //! The bindings: convert, release the interpreter, call, map errors. The API itself is in Python.
 
+mod arrays;
 mod assign;
+mod callback;
 mod canopy;
 mod iterator_lock;
 mod memberships;
@@ -18,22 +20,17 @@ mod trigrams;
 
 use std::collections::BTreeSet;
 
-use numpy::{PyArray1, PyReadonlyArray1};
-use pyo3::exceptions::{
-    PyIndexError, PyKeyboardInterrupt, PyMemoryError, PyRuntimeError, PyValueError,
-};
+use pyo3::exceptions::{PyKeyboardInterrupt, PyMemoryError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 
+use arrays::{Float64s, Int64s, array, int64s, row_numbers};
 use place::Place;
 
 use crate::base::error::Error;
-use crate::base::{pool, trace};
+use crate::base::{checkpoint, pool, trace};
 use crate::rows::Shuffle;
 use crate::search::settings::Settings;
 use crate::simd::Level;
-
-type Int64s<'py> = Bound<'py, PyArray1<i64>>;
-type Float64s<'py> = Bound<'py, PyArray1<f64>>;
 
 impl From<Error> for PyErr {
     fn from(error: Error) -> Self {
@@ -58,22 +55,6 @@ impl From<PyErr> for Error {
     }
 }
 
-fn int64s<'py>(py: Python<'py>, values: &[u32]) -> PyResult<Int64s<'py>> {
-    let mut wide = Vec::new();
-    wide.try_reserve_exact(values.len()).map_err(|why| PyMemoryError::new_err(why.to_string()))?;
-    wide.extend(values.iter().map(|&value| i64::from(value)));
-    Ok(PyArray1::from_vec(py, wide))
-}
-
-/// Checks that `rows` are row numbers under `len`.
-fn row_numbers(rows: &PyReadonlyArray1<i64>, len: usize) -> PyResult<Vec<u32>> {
-    let rows = rows.as_slice()?;
-    match rows.iter().find(|&&row| row as u64 >= len as u64) {
-        Some(row) => Err(PyIndexError::new_err(format!("there is no row {row} among {len} rows"))),
-        None => Ok(rows.iter().map(|&row| row as u32).collect()),
-    }
-}
-
 /// The first `count` rows of the random order.
 #[pyfunction]
 fn draw_order(py: Python<'_>, len: usize, seed: u64, count: usize) -> PyResult<Int64s<'_>> {
@@ -92,7 +73,7 @@ fn draw_order(py: Python<'_>, len: usize, seed: u64, count: usize) -> PyResult<I
         );
         order
     };
-    Ok(PyArray1::from_vec(py, Place::for_bytes(count, 1).run(py, draw)?))
+    array(py, Place::for_bytes(count, 1).run(py, draw)?)
 }
 
 /// The cores that this process may use, by its affinity and its quota.
@@ -117,18 +98,28 @@ fn stop_trace() -> BTreeSet<&'static str> {
     trace::stop()
 }
 
+/// See [`checkpoint::interrupt_at`].
+#[pyfunction]
+fn interrupt_at(count: usize) -> bool {
+    checkpoint::interrupt_at(count)
+}
+
 #[pymodule]
 mod _core {
     use pyo3::prelude::*;
 
     #[pymodule_init]
     fn init(module: &Bound<PyModule>) -> PyResult<()> {
+        crate::base::allocator::install_hook();
+        crate::base::allocator::fill_reserve()?;
         module.add("__version__", env!("CARGO_PKG_VERSION"))?;
         super::partition::register(module)?;
         super::refine::register(module)?;
         super::trigrams::register(module)
     }
 
+    #[pymodule_export]
+    use super::arrays::Memory;
     #[pymodule_export]
     use super::assign::{PyGrowingIndex, assign, cores};
     #[pymodule_export]
@@ -144,7 +135,7 @@ mod _core {
     #[pymodule_export]
     use super::stream::Stream;
     #[pymodule_export]
-    use super::{draw_order, simd_levels, start_trace, stop_trace, usable_cores};
+    use super::{draw_order, interrupt_at, simd_levels, start_trace, stop_trace, usable_cores};
 
     #[pymodule_export]
     const MAX_ROWS: usize = crate::rows::MAX_ROWS;

@@ -1,8 +1,8 @@
 //! Questions about the rows near some queries.
 
-use numpy::PyArray1;
 use pyo3::prelude::*;
 
+use super::arrays::array;
 use super::place::with_progress;
 use super::space::PySpace;
 use super::{Float64s, Int64s, int64s};
@@ -32,7 +32,7 @@ pub fn within<'py>(
         index.for_each_within(space, queries, query, |_, hits| Hit::into_rows(hits), append);
         (starts, rows)
     })?;
-    Ok((PyArray1::from_vec(py, starts), int64s(py, &rows)?))
+    Ok((array(py, starts)?, int64s(py, &rows)?))
 }
 
 /// The `count` nearest rows of `space` to each query, and their distances, as flat arrays.
@@ -46,7 +46,7 @@ pub fn nearest<'py>(
     let top = TopK::new(count.min(space.len));
     let (rows, distances) = space
         .compute_with(py, queries, |space, queries| unzip(&index.nearest(space, queries, top)))?;
-    Ok((PyArray1::from_vec(py, rows), PyArray1::from_vec(py, distances)))
+    Ok((array(py, rows)?, array(py, distances)?))
 }
 
 /// An empty place gives the row -1.
@@ -82,9 +82,5 @@ pub fn neighbors<'py>(
             index.neighbors(space, queries.map(|_| rows), wanted, progress)
         })
     })?;
-    Ok((
-        PyArray1::from_vec(py, found.starts),
-        PyArray1::from_vec(py, found.rows),
-        PyArray1::from_vec(py, found.distances),
-    ))
+    Ok((array(py, found.starts)?, array(py, found.rows)?, array(py, found.distances)?))
 }

@@ -6,7 +6,9 @@ use std::sync::Arc;
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::PyList;
+use pyo3::{PyTraverseError, PyVisit};
 
+use super::callback::call;
 use crate::base::error::raise;
 use crate::rows::Objects;
 
@@ -32,16 +34,27 @@ impl PyObjects {
         })
     }
 
-    fn call(&self, py: Python, a: &Item, b: &Item) -> PyResult<f64> {
+    pub fn of(objects: &dyn Objects) -> &Self {
+        (objects as &dyn Any).downcast_ref().expect("the only kind of objects")
+    }
+
+    /// Shows the garbage collector all that this holds.
+    pub fn traverse(&self, visit: &PyVisit) -> Result<(), PyTraverseError> {
+        visit.call(&self.function)?;
+        visit.call(&self.call_each)?;
+        self.items.iter().try_for_each(|item| visit.call(&item.1))
+    }
+
+    fn call_one(&self, py: Python, a: &Item, b: &Item) -> PyResult<f64> {
         // A function written in C does not look for Ctrl-C itself.
         py.check_signals()?;
-        as_distance(&self.function.bind(py).call1((&a.1, &b.1))?, a, b)
+        as_distance(&call(py, &self.function, (&a.1, &b.1))?, a, b)
     }
 
     fn call_many(&self, py: Python, a: &Item, rows: &[u32]) -> PyResult<Vec<f64>> {
         let others = rows.iter().map(|&row| &self.items[row as usize]);
         let listed = PyList::new(py, others.clone().map(|b| &b.1))?;
-        let values = self.call_each.bind(py).call1((&self.function, &a.1, listed))?;
+        let values = call(py, &self.call_each, (&self.function, &a.1, listed))?;
         let mut distances = Vec::with_capacity(rows.len());
         for (value, b) in values.cast::<PyList>()?.iter().zip(others) {
             distances.push(as_distance(&value, a, b)?);
@@ -80,11 +93,11 @@ impl Objects for PyObjects {
     }
 
     fn distance(&self, queries: &dyn Objects, query: usize, row: usize) -> f64 {
-        let queries: &Self =
-            (queries as &dyn Any).downcast_ref().expect("the only kind of objects");
+        let queries = Self::of(queries);
         let (query, row) = (&queries.items[query], &self.items[row]);
         let (center, other) = if self.are_centers { (row, query) } else { (query, row) };
-        Python::attach(|py| self.call(py, center, other)).unwrap_or_else(|why| raise(why.into()))
+        Python::attach(|py| self.call_one(py, center, other))
+            .unwrap_or_else(|why| raise(why.into()))
     }
 
     fn distances(&self, center: u32, rows: &[u32]) -> Vec<f64> {

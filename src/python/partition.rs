@@ -4,8 +4,10 @@ use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
+use super::arrays::array;
 use super::memberships::PyMemberships;
 use super::options::Options;
+use super::place::guarded;
 use super::space::PySpace;
 use super::{Int64s, Place, int64s, row_numbers};
 use crate::memberships::Builder;
@@ -74,12 +76,12 @@ impl PyPartition {
         let (taken, found) = self.space.get().compute_with(py, queries, |space, queries| {
             self.partition.apply(space, taken, (&centers, queries), centers_to_come)
         })?;
-        let array = |mut values: Vec<u32>| {
+        let trimmed = |mut values: Vec<u32>| {
             values.shrink_to_fit();
-            PyArray1::from_vec(py, values)
+            array(py, values)
         };
-        let members = array(bytemuck::cast_vec(found.members));
-        Ok((PyBytes::new(py, &taken), (array(found.canopies), array(found.sizes), members)))
+        let members = trimmed(bytemuck::cast_vec(found.members))?;
+        Ok((PyBytes::new(py, &taken), (trimmed(found.canopies)?, trimmed(found.sizes)?, members)))
     }
 }
 
@@ -104,10 +106,10 @@ fn join_rounds(rounds: &Bound<PyAny>, n_rows: usize, threads: usize) -> PyResult
             let (canopies, sizes) = (canopies.as_slice()?.to_vec(), sizes.as_slice()?.to_vec());
             Ok(Found { canopies, sizes, members })
         };
-        let parts = parts.into_iter().map(copy).collect::<PyResult<Vec<_>>>()?;
+        let parts = guarded(|| parts.into_iter().map(copy).collect::<PyResult<Vec<_>>>())??;
         place.run(py, || builder.extend(partition::join(&centers, &parts, level)))?;
     }
-    Ok(builder.finish().into())
+    Ok(guarded(|| builder.finish())?.into())
 }
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {

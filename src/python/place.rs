@@ -5,6 +5,8 @@ use std::time::{Duration, Instant};
 
 use pyo3::prelude::*;
 
+use super::callback::call;
+use crate::base::allocator::fill_reserve;
 use crate::base::error::catch;
 use crate::base::pool;
 use crate::base::progress::Progress;
@@ -49,12 +51,20 @@ impl Place {
             Python::attach(|py| py.check_signals())?;
             progress.show()
         };
-        Ok(match self {
-            Self::Inline => py.detach(|| catch(work)),
+        guarded(|| match self {
+            Self::Inline => Ok(py.detach(work)),
             Self::Pool { threads } => py.detach(|| pool::run(threads, work, poll)),
-            Self::Interpreter => catch(work),
-        }?)
+            Self::Interpreter => Ok(work()),
+        })?
+        .map_err(PyErr::from)
     }
+}
+
+/// Runs `work` here, and turns what it raises into an exception. Any allocation may raise, so all
+/// that follows the size of the input is done under this, or in a [`Place`].
+pub fn guarded<T>(work: impl FnOnce() -> T) -> PyResult<T> {
+    fill_reserve()?;
+    Ok(catch(work)?)
 }
 
 /// Gives `action` a [`Progress`] that tells `report`, now and then, how many rows are done.
@@ -63,7 +73,7 @@ pub fn with_progress<T>(report: &Py<PyAny>, action: impl FnOnce(&Progress) -> T)
     let show = |done: usize| {
         let mut due = due.lock().expect("only one thread shows progress");
         if Instant::now() >= *due {
-            Python::attach(|py| report.call1(py, (done,)))?;
+            Python::attach(|py| call(py, report, (done,)).map(drop))?;
             *due = Instant::now() + PROGRESS_INTERVAL;
         }
         Ok(())

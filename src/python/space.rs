@@ -2,14 +2,15 @@
 
 use std::sync::Arc;
 
-use numpy::{
-    PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArray, PyUntypedArrayMethods,
-};
+use numpy::{PyArray2, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyList, PyString};
+use pyo3::{PyTraverseError, PyVisit};
 
+use super::arrays::array;
 use super::objects::PyObjects;
+use super::place::guarded;
 use super::storage::{Borrowed, Storage};
 use super::{Float64s, Int64s, Place, neighbors, row_numbers};
 use crate::base::progress::Progress;
@@ -169,26 +170,7 @@ impl PySpace {
 
     #[staticmethod]
     fn strings(strings: &Bound<PyList>, label: Label) -> PyResult<Self> {
-        let (mut text, mut points) = (Text::default(), Vec::new());
-        for (row, item) in (label.first_row..).zip(strings) {
-            let Ok(string) = item.cast::<PyString>() else {
-                let message = format!("row {row} of {} is {}, not a str", label.name, item.repr()?);
-                return Err(PyTypeError::new_err(message));
-            };
-            points.clear();
-            match string.to_str() {
-                Ok(valid) => points.extend(valid.chars().map(u32::from)),
-                // Python allows lone surrogates, which Rust's strings do not.
-                Err(_) => {
-                    let bytes = string.call_method1("encode", ("utf-32-le", "surrogatepass"))?;
-                    points = bytemuck::pod_collect_to_vec(bytes.extract::<&[u8]>()?);
-                }
-            }
-            text.push(Str::Wide(&points));
-            if row % 4096 == 0 {
-                strings.py().check_signals()?;
-            }
-        }
+        let text = guarded(|| copy_strings(strings, &label))??;
         Self::checked(strings.py(), Storage::Owned(Rows::Text(text)), &label)
     }
 
@@ -201,9 +183,16 @@ impl PySpace {
         label: Label,
     ) -> PyResult<Self> {
         let py = items.py();
-        let items = items.iter().map(Bound::unbind).enumerate().collect();
+        let items = guarded(|| items.iter().map(Bound::unbind).enumerate().collect())?;
         let rows = Rows::Objects(Arc::new(PyObjects { function, call_each, items, are_centers }));
         Self::checked(py, Storage::Owned(rows), &label)
+    }
+
+    fn __traverse__(&self, visit: PyVisit) -> Result<(), PyTraverseError> {
+        match &self.storage {
+            Storage::Owned(Rows::Objects(objects)) => PyObjects::of(&**objects).traverse(&visit),
+            _ => Ok(()),
+        }
     }
 
     fn __len__(&self) -> usize {
@@ -226,7 +215,7 @@ impl PySpace {
         let measure = |space: Space| {
             Space::measure_all(space.rows.len(), |row| space.distance(space.rows, row, row))
         };
-        Ok(PyArray1::from_vec(py, self.compute(py, measure)?))
+        array(py, self.compute(py, measure)?)
     }
 
     /// The distance from each row in `first` to the row beside it in `second`.
@@ -246,7 +235,7 @@ impl PySpace {
             };
             place.run(py, || space.paired(count, |at| (first[at], second[at])))
         })?;
-        Ok(PyArray1::from_vec(py, distances))
+        array(py, distances)
     }
 
     /// These rows within `radius` of each query, as the `indptr` and `indices` of a CSR matrix.
@@ -269,4 +258,29 @@ impl PySpace {
     ) -> PyResult<(Int64s<'py>, Float64s<'py>)> {
         neighbors::nearest(py, self, queries, count)
     }
+}
+
+fn copy_strings(strings: &Bound<PyList>, label: &Label) -> PyResult<Text> {
+    let mut text = Text::default();
+    let mut points = Vec::new();
+    for (row, item) in (label.first_row..).zip(strings) {
+        let Ok(string) = item.cast::<PyString>() else {
+            let message = format!("row {row} of {} is {}, not a str", label.name, item.repr()?);
+            return Err(PyTypeError::new_err(message));
+        };
+        points.clear();
+        match string.to_str() {
+            Ok(valid) => points.extend(valid.chars().map(u32::from)),
+            // Python allows lone surrogates, which Rust's strings do not.
+            Err(_) => {
+                let bytes = string.call_method1("encode", ("utf-32-le", "surrogatepass"))?;
+                points = bytemuck::pod_collect_to_vec(bytes.extract::<&[u8]>()?);
+            }
+        }
+        text.push(Str::Wide(&points));
+        if row % 4096 == 0 {
+            strings.py().check_signals()?;
+        }
+    }
+    Ok(text)
 }

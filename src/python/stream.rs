@@ -1,13 +1,13 @@
 //! The lazy run.
 
 use pyo3::prelude::*;
+use pyo3::{PyTraverseError, PyVisit};
 
-use super::Place;
 use super::canopy::PyCanopy;
 use super::iterator_lock::IteratorLock;
 use super::memberships::PyMemberships;
 use super::options::Options;
-use super::place::with_progress;
+use super::place::{guarded, with_progress};
 use super::space::PySpace;
 use crate::memberships::Builder;
 use crate::run::{Run, Side};
@@ -64,7 +64,8 @@ impl Stream {
     ) -> PyResult<Self> {
         let rows = space.get().len;
         let order = options.order(py, rows, space.get().threads)?;
-        let run = Run::new(rows, order, options.rules(tight.is_some()), Settings::from_env()?);
+        let (rules, settings) = (options.rules(tight.is_some()), Settings::from_env()?);
+        let run = guarded(|| Run::new(rows, order, rules, settings))?;
         let Options { t1, t2, seed, distances, .. } = options;
         Ok(Self {
             t1,
@@ -81,7 +82,10 @@ impl Stream {
     }
 
     fn __next__(&self, py: Python) -> PyResult<Option<PyCanopy>> {
-        self.live.take(py, |slot| {
+        if let Some(canopy) = self.live.at_once(|slot| slot.as_mut()?.run.ready.pop_front()) {
+            return Ok(Some(canopy.into()));
+        }
+        self.live.with(py, |slot| {
             while let Some(live) = slot {
                 if let Some(canopy) = live.run.ready.pop_front() {
                     return Ok(Some(canopy.into()));
@@ -97,8 +101,8 @@ impl Stream {
 
     /// Stores the whole of a fresh stream. `report` is told, now and then, how many rows are done.
     fn _store(&self, py: Python, report: Py<PyAny>) -> PyResult<PyMemberships> {
-        let mut builder = Place::Interpreter.run(py, || Builder::new(self.rows, self.distances))?;
-        let mut live = self.live.take(py, |slot| Ok(slot.take()))?;
+        let mut builder = guarded(|| Builder::new(self.rows, self.distances))?;
+        let mut live = self.live.with(py, |slot| Ok(slot.take()))?;
         with_progress(&report, |progress| {
             while let Some((run, rows)) = live.as_mut().and_then(Live::next_step) {
                 py.check_signals()?;
@@ -108,7 +112,15 @@ impl Stream {
             }
             PyResult::Ok(())
         })?;
-        Ok(builder.finish().into())
+        Ok(guarded(|| builder.finish())?.into())
+    }
+
+    fn __traverse__(&self, visit: PyVisit) -> Result<(), PyTraverseError> {
+        self.live.if_idle(|slot| {
+            let Some(Live { loose, tight, .. }) = slot else { return Ok(()) };
+            visit.call(loose)?;
+            visit.call(tight)
+        })
     }
 
     fn __repr__(&self) -> String {

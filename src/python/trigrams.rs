@@ -4,6 +4,7 @@ use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 
+use super::arrays::array;
 use super::space::PySpace;
 use super::{Int64s, int64s};
 use crate::rows::Rows;
@@ -22,10 +23,10 @@ fn trigrams<'py>(py: Python<'py>, texts: &PySpace) -> PyResult<Parts<'py>> {
     })?;
     let matrix = matrix.ok_or_else(|| PyTypeError::new_err("expected strings"))?;
     Ok((
-        PyArray1::from_vec(py, matrix.values),
-        PyArray1::from_vec(py, matrix.columns),
-        PyArray1::from_vec(py, matrix.starts),
-        PyArray1::from_vec(py, matrix.vocabulary.into_flattened()),
+        array(py, matrix.values)?,
+        array(py, matrix.columns)?,
+        array(py, matrix.starts)?,
+        array(py, matrix.vocabulary.into_flattened())?,
     ))
 }
 

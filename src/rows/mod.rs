@@ -20,7 +20,7 @@ use rustc_hash::FxBuildHasher;
 
 pub use bits::Bits;
 pub use dense::Dense;
-pub use shuffle::{Shuffle, sample};
+pub use shuffle::{Shuffle, mix, sample};
 pub use sparse::Sparse;
 pub use text::{Str, Text};
 

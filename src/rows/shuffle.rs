@@ -86,7 +86,7 @@ impl Shuffle {
 
 /// MurmurHash3's finalizer.
 #[inline(always)]
-fn mix(mut x: u32) -> u32 {
+pub fn mix(mut x: u32) -> u32 {
     x = (x ^ x >> 16).wrapping_mul(0x85eb_ca6b);
     x = (x ^ x >> 13).wrapping_mul(0xc2b2_ae35);
     x ^ x >> 16

@@ -3,8 +3,10 @@
 //! A core is its center's nearest candidates, and those change with every canopy. So the earliest
 //! candidates wait in a queue, each with a list of the candidates nearest to it, somewhat longer
 //! than a core. Cores are made from the front of the queue until a list has lost too many rows to
-//! earlier cores. Then the lists that are too short are searched for again, and the queue is
-//! topped up. Under `members="all"`, a second search, of all the rows, then fills the canopies.
+//! earlier cores. Then the lists that are short are searched for again, and the queue is topped up.
+//!
+//! Under `members="all"`, a canopy is filled from its center's nearest rows of any kind. Early in a
+//! run, most of those are candidates, and that one search serves for the core too.
 
 use std::collections::VecDeque;
 
@@ -15,11 +17,14 @@ use crate::base::pool;
 use crate::base::row_set::retain;
 use crate::metric::Space;
 use crate::search::settings::Settings;
-use crate::search::{Index, Neighbor, TopK, hit_budget};
+use crate::search::{Index, Neighbor, Radii, TopK, hit_budget};
 
 /// The cores of a full queue hold about one in so many of the candidates. That share of its last
 /// searches is wasted, on rows that an earlier core takes.
-const CANDIDATES_PER_QUEUED_ROW: usize = 8;
+const CANDIDATES_PER_QUEUED_ROW: usize = 12;
+
+/// An index is made anew when only one in so many of its rows is still a candidate.
+const ROWS_PER_INDEXED_CANDIDATE: usize = 2;
 
 /// The most rows in a canopy and in its core, the center among them.
 #[derive(Clone, Copy)]
@@ -44,7 +49,7 @@ impl Caps {
 
     /// A core, filled up with the first of the other rows in `near`. Both are sorted, but for the
     /// center, which comes first in the core.
-    pub(super) fn canopy(self, core: Vec<Neighbor>, near: &[Neighbor], distances: bool) -> Canopy {
+    pub(super) fn canopy(self, core: &[Neighbor], near: &[Neighbor], distances: bool) -> Canopy {
         let center = core[0].row;
         let mut in_core = core[1..].iter().peekable();
         let is_other = |near: &&Neighbor| {
@@ -64,29 +69,37 @@ impl Caps {
 }
 
 /// A candidate in the queue.
+#[derive(Default)]
 struct Waiting {
     row: u32,
     /// Its nearest other candidates, in order.
-    near: Vec<Neighbor>,
-    /// Whether `near` holds every candidate that is near enough.
+    candidates: Vec<Neighbor>,
+    /// Whether `candidates` holds every one that is near enough.
     is_complete: bool,
+    /// Its nearest rows of any kind, under `members="all"`.
+    rows: Vec<Neighbor>,
 }
 
-/// A core that has left the candidates.
-struct Taken {
-    core: Vec<Neighbor>,
-    /// The rows that may join it, nearest first, once they are known.
-    near: Option<Vec<Neighbor>>,
+impl Waiting {
+    /// Drops the rows that have left the candidates, and returns whether `needed` remain.
+    fn has(&mut self, needed: usize, engine: &Engine) -> bool {
+        retain(&mut self.candidates, |near| near.row != self.row && engine.is_candidate(near.row));
+        self.is_complete || self.candidates.len() >= needed
+    }
 }
 
 pub struct Capped {
     caps: Caps,
     rules: Rules,
-    candidates: Index,
+    settings: Settings,
     all_rows: Index,
+    /// Once most rows have left, an index of those that had not, and their number.
+    candidates: Option<(Index, usize)>,
     queue: VecDeque<Waiting>,
-    queue_size: usize,
-    taken: Vec<Taken>,
+    /// How many lists at the front of the queue are likely to be used before one is too short.
+    horizon: usize,
+    /// Cores that have left the candidates, each with the rows that may join it, nearest first.
+    cores: Vec<[Vec<Neighbor>; 2]>,
     centers_so_far: usize,
     /// Of the latest cores.
     mean_core_size: usize,
@@ -97,36 +110,39 @@ impl Capped {
         Self {
             caps,
             rules,
-            candidates: Index::new(settings),
+            settings,
             all_rows: Index::new(settings),
+            candidates: None,
             queue: VecDeque::new(),
-            queue_size: 1,
-            taken: Vec::new(),
+            horizon: 1,
+            cores: Vec::new(),
             centers_so_far: 0,
             mean_core_size: caps.core,
         }
     }
 
-    pub fn awaits_members(&self) -> bool {
-        !self.taken.is_empty()
+    pub fn has_cores(&self) -> bool {
+        !self.cores.is_empty()
     }
 
-    /// The next canopies. Their cores are out of the candidates.
-    pub fn step(&mut self, space: Space, engine: &mut Engine) -> Vec<Canopy> {
-        let finished = self.centers_so_far - self.taken.len();
-        let that_fit = hit_budget(space.rows) / self.caps.size.min(16 * self.mean_core_size);
-        let block = (finished * GROWTH).min(self.all_rows.block_size()).min(that_fit).max(1);
-        while self.taken.len() < block && engine.candidates_left() > 0 {
-            self.refresh_queue(space, engine);
-            self.take_cores(space.rows.len(), engine);
+    /// Adds the next canopies to `ready`, and takes their cores out of the candidates.
+    pub fn step(&mut self, space: Space, engine: &mut Engine, ready: &mut VecDeque<Canopy>) {
+        let block = self.block_size(space);
+        while self.cores.len() < block && engine.candidates_left() > 0 {
+            self.top_up_queue(space, engine);
+            self.refresh_lists(space, engine);
+            self.take_cores(engine);
         }
-        self.find_members(space, engine);
-        let canopies = pool::map(&self.taken, |Taken { core, near }| {
-            let near = near.as_deref().expect("found above");
-            self.caps.canopy(core.clone(), near, self.rules.distances)
-        });
-        self.taken.clear();
-        canopies
+        let canopy =
+            |[core, near]: &[Vec<Neighbor>; 2]| self.caps.canopy(core, near, self.rules.distances);
+        ready.extend(pool::map(&self.cores, canopy));
+        self.cores.clear();
+    }
+
+    /// The most centers that are worked on at once.
+    fn block_size(&self, space: Space) -> usize {
+        let that_fit = hit_budget(space.rows) / 2 / self.caps.size.min(16 * self.mean_core_size);
+        (self.centers_so_far * GROWTH).min(self.all_rows.block_size()).min(that_fit).max(1)
     }
 
     /// How many other candidates a center can need, and within which radius.
@@ -137,76 +153,98 @@ impl Capped {
         }
     }
 
-    /// Drops the rows that have left from a list, and returns whether enough remain.
-    fn prune(waiting: &mut Waiting, needed: usize, engine: &Engine) -> bool {
-        retain(&mut waiting.near, |near| near.row != waiting.row && engine.is_candidate(near.row));
-        waiting.is_complete || waiting.near.len() >= needed
-    }
-
-    fn refresh_queue(&mut self, space: Space, engine: &mut Engine) {
-        self.queue.retain(|waiting| engine.is_candidate(waiting.row));
-        let newcomers = engine.offer(self.queue_size).iter().skip(self.queue.len());
-        let unsearched = |&row: &u32| Waiting { row, near: Vec::new(), is_complete: false };
-        self.queue.extend(newcomers.map(unsearched));
-
-        let (needed, radius) = self.need();
-        // With a core to spare, no one earlier core can leave a list too short.
-        let count = (needed + self.caps.core).min(engine.candidates_left());
-        let top =
-            TopK { radius, queries_to_come: self.centers_to_come(engine), ..TopK::new(count) };
-        let mut short = Vec::from_iter(&mut self.queue);
-        short.retain_mut(|waiting| !Self::prune(waiting, needed, engine));
-        let queries = space.rows.take(&Vec::from_iter(short.iter().map(|waiting| waiting.row)));
-        let lists = self.candidates.nearest_lists(space, &queries, top);
-        for (waiting, near) in short.into_iter().zip(lists) {
-            waiting.is_complete = near.len() < count || count == engine.candidates_left();
-            waiting.near = near;
-        }
-    }
-
-    fn take_cores(&mut self, len: usize, engine: &mut Engine) {
-        let (needed, _) = self.need();
-        let centers_before = self.centers_so_far;
-        let candidates_before = engine.candidates_left();
-        while let Some(mut waiting) = self.queue.pop_front() {
-            if !engine.is_candidate(waiting.row) {
-                continue;
-            }
-            if !Self::prune(&mut waiting, needed, engine) {
-                self.queue.push_front(waiting);
-                break;
-            }
-            let core =
-                self.caps.core_of(waiting.row, &waiting.near, self.rules.radii.inner, engine);
-            engine.take(core.iter().map(|member| member.row));
-            self.candidates.remove(len, core.iter().map(|member| member.row));
-            let knows_members =
-                self.rules.members == Members::Remaining || core.len() == self.caps.size;
-            self.taken.push(Taken { core, near: knows_members.then_some(waiting.near) });
-            self.centers_so_far += 1;
-        }
-        let centers = self.centers_so_far - centers_before;
-        debug_assert!(centers > 0, "the first list had just been refreshed");
-        self.mean_core_size = (candidates_before - engine.candidates_left()) / centers;
+    fn top_up_queue(&mut self, space: Space, engine: &mut Engine) {
         let little_waste =
             engine.candidates_left() / (CANDIDATES_PER_QUEUED_ROW * self.mean_core_size);
-        self.queue_size = (2 * centers).min(little_waste).min(self.candidates.block_size()).max(1);
+        let size = self.block_size(space).min(little_waste).max(1);
+        if self.queue.len() > size / 2 {
+            return;
+        }
+        self.queue.retain(|waiting| engine.is_candidate(waiting.row));
+        let rows = engine.offer(size)[self.queue.len()..].to_vec();
+        let mut newcomers =
+            Vec::from_iter(rows.iter().map(|&row| Waiting { row, ..Waiting::default() }));
+        if self.rules.members == Members::All {
+            let Radii { outer, inner } = self.rules.radii;
+            let count = self.caps.size.min(space.rows.len());
+            let top = TopK {
+                radius: outer,
+                queries_to_come: self.centers_to_come(engine),
+                ..TopK::new(count)
+            };
+            let lists = self.all_rows.nearest_lists(space, &space.rows.take(&rows), top);
+            for (waiting, near) in newcomers.iter_mut().zip(lists) {
+                let inside = near.partition_point(|near| near.distance <= inner);
+                waiting.candidates = near[..inside].to_vec();
+                waiting.is_complete = inside < count || count == space.rows.len();
+                waiting.rows = near;
+            }
+        }
+        self.queue.extend(newcomers);
     }
 
-    fn find_members(&mut self, space: Space, engine: &Engine) {
-        let top = TopK {
-            radius: self.rules.radii.outer,
-            queries_to_come: self.centers_to_come(engine),
-            ..TopK::new(self.caps.size.min(space.rows.len()))
-        };
-        let open = Vec::from_iter(self.taken.iter_mut().filter(|taken| taken.near.is_none()));
-        let centers = Vec::from_iter(open.iter().map(|taken| taken.core[0].row));
-        let lists = self.all_rows.nearest_lists(space, &space.rows.take(&centers), top);
-        open.into_iter().zip(lists).for_each(|(taken, near)| taken.near = Some(near));
+    /// Searches again for the lists within the horizon that are short, or soon may be.
+    fn refresh_lists(&mut self, space: Space, engine: &Engine) {
+        let (needed, radius) = self.need();
+        let left = engine.candidates_left();
+        // With a core to spare, no one earlier core can leave a list too short.
+        let count = (needed + self.caps.core).min(left);
+        let queries_to_come = self.centers_to_come(engine);
+        let top =
+            TopK { radius, queries_to_come, excluded: Some(engine.taken()), ..TopK::new(count) };
+        let still_waiting =
+            self.queue.iter_mut().filter(|waiting| engine.is_candidate(waiting.row));
+        let mut short = Vec::from_iter(still_waiting.take(self.horizon));
+        short.retain_mut(|waiting| !waiting.has(needed + needed.min(self.caps.core) / 4, engine));
+        if short.is_empty() {
+            return;
+        }
+        let indexed = self.candidates.as_ref().map_or(space.rows.len(), |(_, len)| *len);
+        if left * ROWS_PER_INDEXED_CANDIDATE <= indexed {
+            // Two such indexes at once would take too much memory.
+            self.candidates = None;
+            self.candidates =
+                Some((Index::of_the_rest(space.rows, engine.taken(), self.settings), left));
+        }
+        let index = self.candidates.as_mut().map_or(&mut self.all_rows, |(index, _)| index);
+        let queries = space.rows.take(&Vec::from_iter(short.iter().map(|waiting| waiting.row)));
+        for (waiting, near) in short.into_iter().zip(index.nearest_lists(space, &queries, top)) {
+            waiting.is_complete = near.len() < count || count == left;
+            waiting.candidates = near;
+        }
+    }
+
+    fn take_cores(&mut self, engine: &mut Engine) {
+        let (needed, _) = self.need();
+        let cores_before = self.cores.len();
+        let candidates_before = engine.candidates_left();
+        self.cores.reserve(self.queue.len());
+        while let Some(waiting) = self.queue.front_mut() {
+            if engine.is_candidate(waiting.row) {
+                if !waiting.has(needed, engine) {
+                    break;
+                }
+                let inner = self.rules.radii.inner;
+                let core = self.caps.core_of(waiting.row, &waiting.candidates, inner, engine);
+                engine.take(core.iter().map(|member| member.row));
+                let may_join = match self.rules.members {
+                    Members::All => &mut waiting.rows,
+                    Members::Remaining => &mut waiting.candidates,
+                };
+                self.cores.push([core, std::mem::take(may_join)]);
+            }
+            self.queue.pop_front();
+        }
+        let centers = self.cores.len() - cores_before;
+        if let Some(mean) = (candidates_before - engine.candidates_left()).checked_div(centers) {
+            self.mean_core_size = mean;
+        }
+        self.centers_so_far += centers;
+        self.horizon = (2 * centers).max(self.horizon * 3 / 4).max(1);
     }
 
     fn centers_to_come(&self, engine: &Engine) -> usize {
         // An index is not built for the first canopy, which should be immediate.
-        if self.centers_so_far <= 1 { 0 } else { engine.candidates_left() / self.mean_core_size }
+        if self.centers_so_far == 0 { 0 } else { engine.candidates_left() / self.mean_core_size }
     }
 }

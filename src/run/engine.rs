@@ -57,6 +57,11 @@ impl Engine {
         self.candidates_left
     }
 
+    /// The rows that are no longer candidates.
+    pub fn taken(&self) -> &RowSet {
+        &self.taken
+    }
+
     pub fn is_candidate(&self, row: u32) -> bool {
         !self.taken.contains(row)
     }

@@ -22,7 +22,7 @@ pub fn draft(objects: &dyn Objects, engine: &mut Engine, rules: Rules) -> Canopy
     if let Some(caps) = rules.caps {
         Neighbor::sort(&mut near);
         let core = caps.core_of(center, &near, radii.inner, engine);
-        return caps.canopy(core, &near, rules.distances);
+        return caps.canopy(&core, &near, rules.distances);
     }
     near.insert(near.partition_point(|other| other.row < center), Neighbor::itself(center));
     let hits = near.iter().map(|near| Hit::new(near.row, near.distance <= radii.inner));

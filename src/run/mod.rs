@@ -112,14 +112,12 @@ impl Run {
 
     /// The rows that the next step needs, or `None` if the run is over.
     pub fn next_side(&self) -> Option<Side> {
-        let awaits_members = self.capped.as_ref().is_some_and(Capped::awaits_members);
-        if !self.drafts.is_empty() {
-            Some(Side::Tight)
-        } else if self.candidates_left() > 0 || awaits_members {
-            Some(Side::Loose)
-        } else {
-            None
+        let has_drafts = !self.drafts.is_empty();
+        if has_drafts && self.rules.two_metrics {
+            return Some(Side::Tight);
         }
+        let is_unfinished = has_drafts || self.capped.as_ref().is_some_and(Capped::has_cores);
+        (is_unfinished || self.candidates_left() > 0).then_some(Side::Loose)
     }
 
     /// Takes the run on by a block. `space` has the rows of [`Run::next_side`].
@@ -129,18 +127,18 @@ impl Run {
         }
         self.fix_order(space, &Progress::hidden());
         // Draw the next centers, and find the rows within t1 and t2 of each.
-        self.drafts = match (space.rows, &mut self.capped) {
-            (Rows::Objects(rows), _) => {
-                [measured::draft(&**rows, &mut self.engine, self.rules)].into()
-            }
-            (_, Some(capped)) => return self.ready.extend(capped.step(space, &mut self.engine)),
-            (_, None) => self.blocks.draft(space, &mut self.engine).into(),
-        };
+        if self.drafts.is_empty() {
+            self.drafts = match (space.rows, &mut self.capped) {
+                (Rows::Objects(rows), _) => {
+                    [measured::draft(&**rows, &mut self.engine, self.rules)].into()
+                }
+                (_, Some(capped)) => return capped.step(space, &mut self.engine, &mut self.ready),
+                (_, None) => self.blocks.draft(space, &mut self.engine).into(),
+            };
+        }
         // Take each core out of the candidates.
-        if !self.rules.two_metrics {
-            while let Some(draft) = self.drafts.pop_front() {
-                self.apply(draft);
-            }
+        while !self.rules.two_metrics && !self.drafts.is_empty() {
+            self.apply_next();
         }
     }
 
@@ -152,12 +150,15 @@ impl Run {
         }
     }
 
-    /// Finishes a draft, or drops it if an earlier canopy of its block has taken its center.
-    fn apply(&mut self, mut draft: Canopy) {
+    /// Finishes the next draft, or drops it if an earlier canopy of its block has taken its center.
+    fn apply_next(&mut self) {
+        // No allocation may fail while the canopy is in neither queue.
+        self.ready.reserve(1);
+        let mut draft = self.drafts.pop_front().expect("the caller has seen it");
         if self.engine.is_candidate(draft.center) {
             self.engine.apply(&mut draft.rows);
-            self.blocks.note(&draft, &self.engine);
             self.ready.push_back(draft);
+            self.blocks.note(&self.ready[self.ready.len() - 1], &self.engine);
         }
     }
 
@@ -170,8 +171,7 @@ impl Run {
                 let mut near = distances.iter().map(|&distance| distance <= self.rules.radii.inner);
                 retain(&mut rows.core, |row| near.next() == Some(true) || row == center);
             }
-            let draft = self.drafts.pop_front().expect("seen above");
-            self.apply(draft);
+            self.apply_next();
             // The caller's function is not called ahead of the canopies that have been asked for.
             if let Rows::Objects(_) = tight.rows {
                 break;

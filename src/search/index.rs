@@ -1,8 +1,10 @@
 //! The one place that chooses among the searches. `within`, `nearest` and `count` ask the questions.
 
-use super::nearest::Eligible;
+use std::sync::Arc;
+
 use super::pairwise::Pairwise;
 use super::settings::{Forced, Settings};
+use super::subset::Subset;
 use super::{Radii, Search, TopK, bits, dense, sparse, strings};
 use crate::base::row_set::RowSet;
 use crate::base::trace;
@@ -91,7 +93,8 @@ pub struct Index {
     pub(super) queries_that_fit: usize,
     /// How many rows the latest top-k queries found, on average.
     pub(super) mean_found: usize,
-    pub(super) eligible: Eligible,
+    /// Once it has been decided, the rows that top-k queries search in place of the caller's, if any.
+    pub(super) subset: Option<Option<Arc<Subset>>>,
 }
 
 impl Index {
@@ -103,7 +106,7 @@ impl Index {
             planned_for: None,
             queries_that_fit: usize::MAX,
             mean_found: 0,
-            eligible: Eligible::default(),
+            subset: None,
         }
     }
 
@@ -119,7 +122,12 @@ impl Index {
     /// Later searches may or may not report the rows `gone`.
     pub fn forget(&mut self, space: Space, gone: &RowSet) {
         trace::record(|| "forget");
-        self.search.forget(space, gone);
+        // Taken out meanwhile, so that a raise leaves a fresh index and not a half-changed one.
+        let planner = self.planner.take();
+        let mut search = std::mem::replace(&mut self.search, Box::new(Pairwise));
+        search.forget(space, gone);
+        self.search = search;
+        self.planner = planner;
     }
 
     /// Chooses the search for `queries`, and for as many as are still to come.

@@ -1,16 +1,18 @@
 //! Top-k queries, and their collector.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable};
 
 use super::index::Question;
+use super::settings::Settings;
 use super::subset::{Subset, has_many_copies};
 use super::{Collector, Hit, Index, Radii, hit_budget};
 use crate::base::memory::zeroed;
+use crate::base::pool;
 use crate::base::progress::Progress;
 use crate::base::row_set::RowSet;
-use crate::base::{pool, trace};
 use crate::metric::Space;
 use crate::rows::Rows;
 
@@ -60,6 +62,8 @@ pub struct TopK<'a> {
     pub radius: f64,
     /// A guess at how many queries will follow, which tells whether an index would pay.
     pub queries_to_come: usize,
+    /// Rows that no answer may hold. From one call of an index to the next, the set may only grow.
+    pub excluded: Option<&'a RowSet>,
     /// Advanced by one for each query.
     pub progress: Option<&'a Progress<'a>>,
 }
@@ -67,7 +71,7 @@ pub struct TopK<'a> {
 impl TopK<'_> {
     /// For the `count` nearest rows at any distance, with no more queries to come.
     pub fn new(count: usize) -> Self {
-        Self { count, radius: f64::INFINITY, queries_to_come: 0, progress: None }
+        Self { count, radius: f64::INFINITY, queries_to_come: 0, excluded: None, progress: None }
     }
 
     /// Whether the radius can leave a query with fewer rows than its count.
@@ -77,20 +81,12 @@ impl TopK<'_> {
 }
 
 /// The rows that top-k queries choose from, where those are not simply the caller's rows.
-#[derive(Default)]
-pub struct Eligible {
-    removed: Option<RowSet>,
+#[derive(Clone, Copy, Default)]
+struct Eligible<'a> {
     /// What the search holds in place of the caller's rows.
-    subset: Option<Subset>,
-    /// How many of the rows that the search holds, or stands for, have been removed.
-    stale: usize,
-    /// How many have not.
-    left: usize,
-    has_looked_for_copies: bool,
+    subset: Option<&'a Subset>,
+    removed: Option<&'a RowSet>,
 }
-
-static ALL_ROWS: Eligible =
-    Eligible { removed: None, subset: None, stale: 0, left: 0, has_looked_for_copies: false };
 
 impl Index {
     /// `top.count` places for each query, which hold its nearest rows in order. Ties go to the
@@ -100,14 +96,15 @@ impl Index {
         if places.is_empty() {
             return places;
         }
-        self.choose_rows(space.rows, queries.len() + top.queries_to_come);
-        let rows = self.eligible.subset.as_ref().map(|subset| subset.rows.clone());
-        let space = Space { rows: rows.as_deref().unwrap_or(space.rows), ..space };
+        self.group_copies(space.rows, queries.len() + top.queries_to_come);
+        let subset = self.subset.clone().flatten();
+        let space = Space { rows: subset.as_ref().map_or(space.rows, |own| &own.rows), ..space };
         let can_find = !space.rows.is_empty() && top.radius >= 0.0;
         if can_find {
             self.plan(space, queries, top.queries_to_come, Question::Nearest(top));
         }
-        let job = NearestJob { space, queries, top, eligible: &self.eligible };
+        let eligible = Eligible { subset: subset.as_deref(), removed: top.excluded };
+        let job = NearestJob { space, queries, top, eligible };
         if can_find {
             self.search.nearest(&job, &mut places);
         } else {
@@ -141,41 +138,25 @@ impl Index {
         lists
     }
 
-    /// Keeps some of the `len` rows out of the answers to all later top-k queries.
-    pub fn remove(&mut self, len: usize, rows: impl Iterator<Item = u32>) {
-        let Eligible { removed, stale, left, .. } = &mut self.eligible;
-        let removed = removed.get_or_insert_with(|| {
-            *left = len;
-            RowSet::empty(len)
-        });
-        let count = rows.filter(|&row| removed.insert(row)).count();
-        *stale += count;
-        *left -= count;
+    /// An index for top-k queries that holds a copy of the rows that are not `excluded`.
+    pub fn of_the_rest(all: &Rows, excluded: &RowSet, settings: Settings) -> Self {
+        let rest = Vec::from_iter((0..all.len() as u32).filter(|&row| !excluded.contains(row)));
+        let subset = Subset::new(all, &rest, settings.block.is_some() || has_many_copies(all));
+        let mut index = Self::new(settings);
+        index.subset = Some(Some(Arc::new(subset)));
+        index
     }
 
-    /// Moves the search to a subset of the rows, if many are equal or have been removed.
-    fn choose_rows(&mut self, all: &Rows, expected_queries: usize) {
+    /// Moves the search to the distinct rows, if many rows are equal.
+    fn group_copies(&mut self, all: &Rows, expected_queries: usize) {
         let is_forced = self.settings.block.is_some();
-        let Eligible { removed, stale, left, has_looked_for_copies, .. } = &self.eligible;
-        let subset = match removed {
-            Some(removed) if *stale > 0 && stale >= left => {
-                let left =
-                    Vec::from_iter((0..all.len() as u32).filter(|&row| !removed.contains(row)));
-                let subset = Subset::new(all, &left, is_forced || has_many_copies(all));
-                self.eligible.stale = 0;
-                Some(subset)
+        // Grouping costs about as much as a few queries that meet every row.
+        if self.subset.is_none() && (expected_queries > 16 || is_forced) {
+            let distinct = Subset::of_distinct(all, is_forced);
+            if distinct.is_some() {
+                self.start_over();
             }
-            // Grouping costs about as much as a few queries that meet every row.
-            _ if !has_looked_for_copies && (expected_queries > 16 || is_forced) => {
-                Subset::of_distinct(all, is_forced)
-            }
-            _ => return,
-        };
-        self.eligible.has_looked_for_copies = true;
-        if subset.is_some() {
-            trace::record(|| "subset");
-            self.eligible.subset = subset;
-            self.start_over();
+            self.subset = Some(distinct.map(Arc::new));
         }
     }
 }
@@ -185,13 +166,13 @@ pub struct NearestJob<'a> {
     pub space: Space<'a>,
     pub queries: &'a Rows<'a>,
     pub top: TopK<'a>,
-    eligible: &'a Eligible,
+    eligible: Eligible<'a>,
 }
 
 impl<'a> NearestJob<'a> {
     /// A job in which every row is eligible.
     pub fn new(space: Space<'a>, queries: &'a Rows, top: TopK<'a>) -> Self {
-        Self { space, queries, top, eligible: &ALL_ROWS }
+        Self { space, queries, top, eligible: Eligible::default() }
     }
 
     pub fn queries_are_the_rows(&self) -> bool {
@@ -208,8 +189,8 @@ impl<'a> NearestJob<'a> {
     pub fn is_removed(&self, row: u32) -> bool {
         match self.eligible {
             Eligible { removed: None, .. } => false,
-            Eligible { removed: Some(removed), subset: None, .. } => removed.contains(row),
-            Eligible { removed: Some(removed), subset: Some(subset), .. } => {
+            Eligible { removed: Some(removed), subset: None } => removed.contains(row),
+            Eligible { removed: Some(removed), subset: Some(subset) } => {
                 subset.originals_left(row, removed).is_empty()
             }
         }
@@ -276,7 +257,7 @@ impl<'a> NearestJob<'a> {
 pub struct Nearest<'a> {
     queries: Range<usize>,
     count: usize,
-    eligible: &'a Eligible,
+    eligible: Eligible<'a>,
     /// `count` for each query, nearest first.
     places: &'a mut [Neighbor],
 }
@@ -340,7 +321,7 @@ impl Nearest<'_> {
     #[inline]
     fn insert(&mut self, query: usize, new: Neighbor) -> bool {
         let is_nearer = new < self.farthest(query);
-        if is_nearer && !self.eligible.removed.as_ref().is_some_and(|gone| gone.contains(new.row)) {
+        if is_nearer && !self.eligible.removed.is_some_and(|gone| gone.contains(new.row)) {
             let span = self.span(query);
             let places = &mut self.places[span];
             let mut at = places.len() - 1;
@@ -367,7 +348,7 @@ impl Collector for Nearest<'_> {
     }
 
     fn wants(&self, query: usize, row: u32, distance: f64) -> bool {
-        let row = self.eligible.subset.as_ref().map_or(row, |subset| subset.originals(row)[0]);
+        let row = self.eligible.subset.map_or(row, |subset| subset.originals(row)[0]);
         Neighbor { distance, row } < self.farthest(query)
     }
 
@@ -375,8 +356,8 @@ impl Collector for Nearest<'_> {
         let originals = match self.eligible {
             Eligible { subset: None, .. } => &[row],
             _ if distance > self.reach(query) => return,
-            Eligible { subset: Some(subset), removed: None, .. } => subset.originals(row),
-            Eligible { subset: Some(subset), removed: Some(removed), .. } => {
+            Eligible { subset: Some(subset), removed: None } => subset.originals(row),
+            Eligible { subset: Some(subset), removed: Some(removed) } => {
                 subset.originals_left(row, removed)
             }
         };

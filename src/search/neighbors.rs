@@ -4,7 +4,7 @@ use super::nearest::FEW_PLACES;
 use super::within::hit_budget;
 use super::{Hit, Index, Neighbor, RadiusQuery, TopK};
 use crate::base::error::with_advice;
-use crate::base::memory::{Allowance, zeroed};
+use crate::base::memory::{require, zeroed};
 use crate::base::pool;
 use crate::base::progress::Progress;
 use crate::metric::Space;
@@ -46,7 +46,7 @@ impl Index {
         with_advice(advice, || {
             if !top.is_bounded() || count <= FEW_PLACES {
                 let entries = queries.len().saturating_mul(count);
-                Allowance::default().spend(entries.saturating_mul(BYTES_PER_NEIGHBOR));
+                require(entries.saturating_mul(BYTES_PER_NEIGHBOR));
                 let places = self.nearest(space, queries, top);
                 shape.assemble(|query| Neighbor::found(&places[query * count..][..count]))
             } else {
@@ -58,9 +58,7 @@ impl Index {
 
     fn lists_by_blocks(&mut self, space: Space, queries: &Rows, top: TopK) -> Vec<Vec<Neighbor>> {
         let mut lists = Vec::new();
-        let mut allowance = Allowance::default();
         let mut take = |block: Vec<Vec<Neighbor>>| {
-            allowance.spend(block.iter().map(Vec::len).sum::<usize>() * BYTES_PER_NEIGHBOR);
             top.progress.inspect(|progress| progress.advance(block.len()));
             lists.extend(block);
         };

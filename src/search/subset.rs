@@ -4,21 +4,20 @@
 //! them would visit them all. A search of the distinct rows visits one.
 
 use std::collections::hash_map::Entry;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use rustc_hash::FxHashMap;
 
 use crate::base::lists::Lists;
-use crate::base::pool;
 use crate::base::row_set::RowSet;
+use crate::base::{pool, trace};
 use crate::rows::{Rows, sample};
 
 /// Grouping pays once a row has about this many copies, on average over the rows.
 const WORTH_GROUPING: f64 = 8.0;
 
 pub struct Subset {
-    pub rows: Arc<Rows<'static>>,
+    pub rows: Rows<'static>,
     /// For each of `rows`, the original rows that it stands for, ascending. The lists are in the
     /// order of their first rows.
     originals: Lists<u32, u32>,
@@ -35,6 +34,7 @@ impl Subset {
 
     /// `chosen` ascends.
     pub fn new(all: &Rows, chosen: &[u32], groups_copies: bool) -> Self {
+        trace::record(|| "subset");
         let (firsts, groups) = if groups_copies {
             group(all, chosen)
         } else {
@@ -42,7 +42,7 @@ impl Subset {
         };
         let entries = groups.iter().copied().zip(chosen.iter().copied());
         Self {
-            rows: Arc::new(all.take(&firsts)),
+            rows: all.take(&firsts),
             originals: Lists::group(firsts.len(), entries),
             skipped: firsts.iter().map(|_| AtomicU32::new(0)).collect(),
         }

@@ -13,9 +13,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import _core
+from .threads import count_threads
 from .types import Indices
 
-MOST_THREADS = 4096
 # The orders that can be drawn before t2 is known, and without the data.
 PLAIN_ORDERS = ("random", "input")
 DENSITY_NEEDS_T2 = "order='density' counts the rows within t2, so it needs a given, finite t2"
@@ -219,17 +219,7 @@ def check_options(
 
 def check_n_jobs(n_jobs: object) -> int:
     """The number of threads. As in scikit-learn, None is 1, -1 is all cores and -2 all but one."""
-    jobs = 1 if n_jobs is None else check_integer(n_jobs, "n_jobs", -MOST_THREADS, MOST_THREADS)
+    jobs = 1 if n_jobs is None else check_integer(n_jobs, "n_jobs", -math.inf)
     if jobs == 0:
         raise ValueError("n_jobs must not be 0; use 1 for one thread, or -1 for every core")
-    return jobs if jobs > 0 else max(1, _usable_cores(os.getpid(), _affinity()) + 1 + jobs)
-
-
-def _affinity() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else 0
-
-
-@cache
-def _usable_cores(process: int, affinity: int) -> int:
-    """Cached, as reading the quota takes longer than a small run. The arguments are the key."""
-    return _core.usable_cores()
+    return count_threads(jobs)

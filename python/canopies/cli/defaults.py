@@ -4,7 +4,6 @@ import sys
 from argparse import Namespace
 
 from .._util.arguments import (
-    MOST_THREADS,
     Metric,
     check_integer,
     check_metric,
@@ -28,7 +27,7 @@ def settle(options: Namespace) -> None:
     options.metric = options.metric and metric.name
     check_seed(options.seed)
     if options.threads != -1:
-        check_integer(options.threads, "--threads", 1, MOST_THREADS)
+        check_integer(options.threads, "--threads", 1)
     links = options.command == "pairs" and options.other is not None
     if links and options.t2 is None:
         options.t2 = 0.0

@@ -1,9 +1,9 @@
 //! k-means and its seeds. Python has checked the arguments.
 
-use numpy::PyArray1;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 
+use crate::python::arrays::array;
 use crate::python::space::PySpace;
 use crate::python::{Float64s, Int64s, Place, int64s};
 use crate::refine::kmeans::{Matrix, lloyd, seeds};
@@ -24,7 +24,7 @@ pub fn kmeans_seeds<'py>(
         let place = Place::for_bytes(space.rows.nbytes().saturating_mul(count), threads);
         place.run(py, || seeds(space, count, seed, settings))
     })?;
-    Ok(PyArray1::from_vec(py, cells))
+    array(py, cells)
 }
 
 /// The cells of the centers, the labels, the inertia and the number of iterations.
@@ -47,7 +47,7 @@ pub fn kmeans<'py>(
                 .run(py, || lloyd(Matrix { values, width: *width }, start, max_iter, tol, settings))
         })
     })?;
-    Ok((PyArray1::from_vec(py, fit.centers), int64s(py, &fit.labels)?, fit.inertia, fit.iterations))
+    Ok((array(py, fit.centers)?, int64s(py, &fit.labels)?, fit.inertia, fit.iterations))
 }
 
 fn dense<'a>(rows: &'a Rows) -> PyResult<&'a Dense<'a>> {

@@ -1,11 +1,13 @@
 //! The lazy match of two tables.
 
-use numpy::PyArray1;
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
+use pyo3::{PyTraverseError, PyVisit};
 
+use crate::python::arrays::array;
 use crate::python::iterator_lock::IteratorLock;
 use crate::python::options::Options;
+use crate::python::place::guarded;
 use crate::python::space::PySpace;
 use crate::refine::link::{Batch, Link, LinkRules};
 use crate::search::Neighborhood;
@@ -34,8 +36,15 @@ impl PyLink {
         let neighborhood = Neighborhood { count: count.unwrap_or(usize::MAX), radius: radii.outer };
         let rules = LinkRules { neighborhood, distances: options.distances, batch_size };
         let order = options.order(py, len, left.get().threads)?;
-        let link = Link::new(len, order, radii.inner, rules, Settings::from_env()?);
+        let settings = Settings::from_env()?;
+        let link = guarded(|| Link::new(len, order, radii.inner, rules, settings))?;
         Ok(Self { live: IteratorLock::new(Some((link, [left, right]))) })
+    }
+
+    fn __traverse__(&self, visit: PyVisit) -> Result<(), PyTraverseError> {
+        self.live.if_idle(|live| {
+            live.iter().flat_map(|live| &live.1).try_for_each(|rows| visit.call(rows))
+        })
     }
 
     fn __iter__(this: PyRef<Self>) -> PyRef<Self> {
@@ -43,7 +52,7 @@ impl PyLink {
     }
 
     fn __next__<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyTuple>>> {
-        self.live.take(py, |live| {
+        self.live.with(py, |live| {
             let Some((link, [left, right])) = live else { return Ok(None) };
             right
                 .get()
@@ -52,9 +61,10 @@ impl PyLink {
                 *live = None;
                 return Ok(None);
             };
-            let mut arrays =
-                Vec::from([lefts, rights].map(|rows| PyArray1::from_vec(py, rows).into_any()));
-            arrays.extend(distances.map(|distances| PyArray1::from_vec(py, distances).into_any()));
+            let mut arrays = vec![array(py, lefts)?.into_any(), array(py, rights)?.into_any()];
+            if let Some(distances) = distances {
+                arrays.push(array(py, distances)?.into_any());
+            }
             PyTuple::new(py, arrays).map(Some)
         })
     }

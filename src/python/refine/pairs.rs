@@ -1,9 +1,10 @@
 //! The pairs of a result, and what is built on them.
 
-use numpy::{PyArray1, PyReadonlyArray1};
+use numpy::PyReadonlyArray1;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
+use crate::python::arrays::array;
 use crate::python::iterator_lock::IteratorLock;
 use crate::python::memberships::PyMemberships;
 use crate::python::{Float64s, Int64s, Place, int64s};
@@ -45,7 +46,7 @@ impl PyPairs {
     }
 
     fn __next__<'py>(&self, py: Python<'py>) -> PyResult<Option<(Int64s<'py>, Int64s<'py>)>> {
-        self.handed_out.take(py, |start| {
+        self.handed_out.with(py, |start| {
             let len = self.batch_size.min(self.count() - *start);
             if len == 0 {
                 return Ok(None);
@@ -53,7 +54,7 @@ impl PyPairs {
             let place = Place::for_bytes(len as usize, self.threads);
             let [lower, higher] = place.run(py, || self.pairs.batch(*start..*start + len))?;
             *start += len;
-            Ok(Some((PyArray1::from_vec(py, lower), PyArray1::from_vec(py, higher))))
+            Ok(Some((array(py, lower)?, array(py, higher)?)))
         })
     }
 
@@ -74,7 +75,7 @@ impl PyPairs {
         let place = Place::for_bytes(8 * (distances.len() + self.pairs.n_rows()), self.threads);
         let matrix =
             place.run(py, || agglomerate(&self.pairs, distances, Rule { linkage, missing }));
-        Ok(PyArray1::from_vec(py, matrix?.into_flattened()))
+        array(py, matrix?.into_flattened())
     }
 }
 

@@ -3,9 +3,10 @@
 use super::centroids::Centroids;
 use super::ward;
 use crate::base::memory::zeroed;
+use crate::base::pool;
 use crate::metric::Space;
 use crate::metric::domain::SMALLEST;
-use crate::rows::{Float, Rows, Shuffle};
+use crate::rows::{Float, Rows, Shuffle, mix};
 use crate::run::settle;
 use crate::search::settings::Settings;
 use crate::search::{Index, TopK};
@@ -14,6 +15,8 @@ use crate::with_floats;
 const CANOPIES_PER_SEED: usize = 10;
 const ROWS_PER_SEED: usize = 100;
 const LEAST_SAMPLE: usize = 4096;
+/// Ward's step holds ten dense points for each seed, so they are kept to this many columns.
+const WIDEST_FOR_WARD: usize = 4096;
 /// The search for a radius ends when it has the radius within this factor.
 const RADIUS_PRECISION: f64 = 1.002;
 
@@ -23,18 +26,27 @@ pub fn seeds(space: Space, count: usize, seed: u64, settings: Settings) -> Vec<f
     // Canopies of a row or two would cost time and gain nothing.
     let wanted = (CANOPIES_PER_SEED * count).min((len / 4).max(2 * count).max(256));
     let mut size = (ROWS_PER_SEED * count).max(LEAST_SAMPLE).max(len / 64);
-    let (means, weights) = loop {
+    let (rows, centers) = loop {
         let rows = space.rows.take(&Shuffle::new(len, seed, settings.simd).rows(0..size.min(len)));
-        let sample = Space { rows: &rows, ..space };
-        let found = means(sample, &centers(sample, wanted, settings), width, settings);
-        if found.1.len() >= count || size >= len {
-            break found;
+        let centers = centers(Space { rows: &rows, ..space }, wanted, settings);
+        if centers.len() >= count || size >= len {
+            break (rows, centers);
         }
         size = size.saturating_mul(8);
     };
-    let means = Centroids::new(means, width, settings.simd);
-    let merged = ward::reduce(means, weights, count);
-    merged.into_iter().cycle().take(count * width).collect()
+    let targets = Space { rows: &rows.take(&centers), ..space };
+    let nearest = Index::new(settings).nearest(targets, &rows, TopK::new(1));
+    // A center is its own nearest, so no canopy is empty.
+    let mut labels = Vec::from_iter(nearest.iter().map(|near| near.row));
+    let ward_width = width.min(WIDEST_FOR_WARD);
+    let (points, weights) = means(&rows, &labels, centers.len(), ward_width);
+    let clusters = ward::reduce(Centroids::new(points, ward_width, settings.simd), weights, count);
+    labels.iter_mut().for_each(|label| *label = clusters[*label as usize]);
+    let (mut seeds, _) = means(&rows, &labels, centers.len().min(count), width);
+    while seeds.len() < count * width {
+        seeds.extend_from_within(..seeds.len().min(count * width - seeds.len()));
+    }
+    seeds
 }
 
 /// The centers of about `wanted` canopies, or all the distinct rows if they are fewer.
@@ -82,21 +94,34 @@ fn typical_gap(sample: Space, count: usize, settings: Settings) -> f64 {
     1.25 * gaps.get(gaps.len() / 2).unwrap_or(&0.0)
 }
 
-/// The mean and the number of the rows nearest each center. A center is its own nearest.
-fn means(sample: Space, centers: &[u32], width: usize, settings: Settings) -> (Vec<f64>, Vec<f64>) {
-    let targets = Space { rows: &sample.rows.take(centers), ..sample };
-    let nearest = Index::new(settings).nearest(targets, sample.rows, TopK::new(1));
-    let (mut sums, mut counts) = (zeroed::<f64>(centers.len() * width), vec![0.0; centers.len()]);
-    for (row, near) in nearest.iter().enumerate() {
-        let sum = &mut sums[near.row as usize * width..][..width];
-        counts[near.row as usize] += 1.0;
-        match sample.rows {
-            Rows::Dense(rows) => {
-                with_floats!(&rows.values, |all| { add(sum, (0..width).zip(&all[rows.span(row)])) })
+/// The mean and the number of the rows with each of `count` labels.
+///
+/// Rows that are wider than `width` are folded into it, each column with a place and a sign from its
+/// hash (Weinberger and others, 2009). That keeps distances to within about `1 / sqrt(width)`.
+fn means(rows: &Rows, labels: &[u32], count: usize, width: usize) -> (Vec<f64>, Vec<f64>) {
+    let is_folded = rows.width() > Some(width);
+    let mut sums = zeroed::<f64>(count * width);
+    let mut counts = vec![0.0; count];
+    for (row, &label) in labels.iter().enumerate() {
+        pool::checkpoint();
+        counts[label as usize] += 1.0;
+        let sum = &mut sums[label as usize * width..][..width];
+        let mut add = |column: usize, value: f64| {
+            if is_folded {
+                let hash = mix(column as u32) as usize;
+                sum[hash / 2 % width] += if hash.is_multiple_of(2) { value } else { -value };
+            } else {
+                sum[column] += value;
             }
+        };
+        match rows {
+            Rows::Dense(rows) => with_floats!(&rows.values, |all| {
+                (0..)
+                    .zip(&all[rows.span(row)])
+                    .for_each(|(column, value)| add(column, value.widen()));
+            }),
             Rows::Sparse(rows) => with_floats!(&rows.values, |all| {
-                let columns = rows.columns[rows.span(row)].iter().map(|&column| column as usize);
-                add(sum, columns.zip(&all[rows.span(row)]))
+                rows.span(row).for_each(|at| add(rows.columns[at] as usize, all[at].widen()));
             }),
             _ => unreachable!("euclidean takes no other kind"),
         }
@@ -105,8 +130,4 @@ fn means(sample: Space, centers: &[u32], width: usize, settings: Settings) -> (V
         sum.iter_mut().for_each(|sum| *sum /= count);
     }
     (sums, counts)
-}
-
-fn add<'a, T: Float>(sum: &mut [f64], cells: impl Iterator<Item = (usize, &'a T)>) {
-    cells.for_each(|(column, &value)| sum[column] += value.into());
 }

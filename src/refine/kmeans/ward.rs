@@ -21,8 +21,9 @@ struct Ward {
     slots: Vec<Option<usize>>,
 }
 
-/// Merges `points` down to `count`, and returns the weighted means.
-pub fn reduce(mut points: Centroids, mut weights: Vec<f64>, count: usize) -> Vec<f64> {
+/// Merges `points` down to `count`, and returns the number of each one's cluster.
+pub fn reduce(mut points: Centroids, mut weights: Vec<f64>, count: usize) -> Vec<u32> {
+    let mut labels = Vec::from_iter(0..points.len() as u32);
     while points.len() > count {
         let len = points.len();
         let excess = len - count;
@@ -32,9 +33,9 @@ pub fn reduce(mut points: Centroids, mut weights: Vec<f64>, count: usize) -> Vec
             pool::map(patches, |patch| merges_within(patch, &points, &weights)).concat();
         merges.sort_by(|a, b| a.height.total_cmp(&b.height));
         merges.truncate(if len <= PATCH { excess } else { excess - excess / 4 });
-        (points, weights) = apply(&merges, &points, &weights);
+        (points, weights) = apply(&merges, &points, &weights, &mut labels);
     }
-    points.values
+    labels
 }
 
 /// Halves some points, across the line through the first and the last, until the parts are small.
@@ -65,15 +66,21 @@ fn merges_within(patch: &[u32], points: &Centroids, weights: &[f64]) -> Vec<Merg
     chain(patch.len(), &mut ward).into_iter().map(rename).collect()
 }
 
-fn apply(merges: &[Merge], points: &Centroids, weights: &[f64]) -> (Centroids, Vec<f64>) {
+/// The merged points and their weights. `labels`, which name points, follow them.
+fn apply(
+    merges: &[Merge],
+    points: &Centroids,
+    weights: &[f64],
+    labels: &mut [u32],
+) -> (Centroids, Vec<f64>) {
     let width = points.width;
-    let mut forest = UnionFind::new(points.len());
-    merges.iter().for_each(|merge| forest.unite(merge.items[0], merge.items[1]));
+    let mut sets = UnionFind::new(points.len());
+    merges.iter().for_each(|merge| sets.unite(merge.items[0], merge.items[1]));
     let (mut means, mut totals) = (Vec::new(), Vec::new());
     let mut slots = vec![0; points.len()];
     for (at, &weight) in (0..).zip(weights) {
         // A root is the lowest of its set, so it has been met.
-        let root = forest.root(at);
+        let root = sets.root(at);
         if root == at {
             slots[at as usize] = totals.len();
             means.extend_from_slice(points.of(at));
@@ -84,6 +91,7 @@ fn apply(merges: &[Merge], points: &Centroids, weights: &[f64]) -> (Centroids, V
             move_toward(&mut means[slot * width..][..width], points.of(at), weight / totals[slot]);
         }
     }
+    labels.iter_mut().for_each(|label| *label = slots[sets.root(*label) as usize] as u32);
     (Centroids::new(means, width, points.level), totals)
 }
 

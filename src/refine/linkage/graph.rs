@@ -8,7 +8,6 @@ use std::mem::take;
 use super::Clusters;
 use super::hub::Hub;
 use super::rule::{Known, Rule};
-use crate::base::error::{Error, raise};
 use crate::base::union_find::UnionFind;
 
 /// A scan is wasteful if it reads this many times the edges of the neighbour that it finds.
@@ -22,17 +21,9 @@ pub struct Edge {
     pub known: Known,
 }
 
-pub fn room_for(len: usize) -> Vec<Edge> {
-    let mut edges = Vec::new();
-    if edges.try_reserve_exact(len).is_err() {
-        raise(Error::OutOfMemory("the pairs do not fit in memory; use a smaller t1".to_owned()));
-    }
-    edges
-}
-
 pub struct Graph {
     rule: Rule,
-    forest: UnionFind,
+    merged: UnionFind,
     /// 0 for a cluster that has been absorbed.
     sizes: Vec<u32>,
     /// Empty for a hub.
@@ -50,7 +41,7 @@ impl Graph {
         let len = edges.len();
         Self {
             rule,
-            forest: UnionFind::new(len),
+            merged: UnionFind::new(len),
             sizes: vec![1; len],
             edges,
             hubs: (0..len).map(|_| None).collect(),
@@ -69,7 +60,7 @@ impl Graph {
     fn tidy(&mut self, cluster: u32, edges: &mut Vec<Edge>) {
         let mut kept = 0;
         for at in 0..edges.len() {
-            let (to, known) = (self.forest.root(edges[at].to), edges[at].known);
+            let (to, known) = (self.merged.root(edges[at].to), edges[at].known);
             let slot = &mut self.slots[to as usize];
             match edges[..kept].get_mut(*slot as usize).filter(|edge| edge.to == to) {
                 Some(edge) => edge.known = self.rule.combine(edge.known, known),
@@ -144,7 +135,7 @@ impl Clusters for Graph {
         let first_survives = self.degree(first) > self.degree(second);
         let (survivor, absorbed) = if first_survives { (first, second) } else { (second, first) };
         let (kept, gone) = (survivor as usize, absorbed as usize);
-        self.forest.attach(absorbed, survivor);
+        self.merged.attach(absorbed, survivor);
         self.sizes[kept] += take(&mut self.sizes[gone]);
         let hub = self.hubs[gone].take();
         let mut edges = hub.map_or_else(|| take(&mut self.edges[gone]), |hub| hub.into_edges());

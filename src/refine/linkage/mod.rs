@@ -13,6 +13,7 @@ use rule::Known;
 pub use rule::{Linkage, Rule};
 
 use super::pairs::Pairs;
+use crate::base::error::with_advice;
 use crate::base::pool;
 use crate::base::union_find::UnionFind;
 
@@ -29,14 +30,16 @@ pub struct Merge {
 /// SciPy's linkage matrix, from a distance for each of `pairs`.
 pub fn agglomerate(pairs: &Pairs, distances: &[f64], rule: Rule) -> Vec<[f64; 4]> {
     let (rows, names) = (pairs.rows(), pairs.places());
-    let merges = pool::map(parts(pairs), |(places, numbers)| {
+    let cluster_part = |(places, numbers)| {
         let edges = edges(pairs, &names, &places, numbers, distances, rule.missing);
         let mut merges = chain(places.len(), &mut Graph::new(edges, rule));
         for merge in &mut merges {
             merge.items = merge.items.map(|item| rows[places.start + item as usize]);
         }
         merges
-    });
+    };
+    let advice = "the pairs do not fit in memory; use a smaller t1";
+    let merges = with_advice(advice, || pool::map(parts(pairs), cluster_part));
     matrix(pairs.n_rows(), merges.concat(), rule.missing)
 }
 
@@ -68,7 +71,7 @@ fn edges(
         degrees[local(place)] += partners.len();
         partners.iter().for_each(|&partner| degrees[local(partner)] += 1);
     });
-    let mut edges: Vec<Vec<Edge>> = degrees.into_iter().map(graph::room_for).collect();
+    let mut edges: Vec<Vec<Edge>> = degrees.into_iter().map(Vec::with_capacity).collect();
     let mut distances = distances[numbers.start as usize..].iter();
     pairs.visit(numbers, names, |place, partners| {
         for (&partner, &distance) in partners.iter().zip(&mut distances) {
@@ -125,21 +128,21 @@ pub fn chain(len: usize, clusters: &mut impl Clusters) -> Vec<Merge> {
 
 fn matrix(len: usize, mut merges: Vec<Merge>, missing: f64) -> Vec<[f64; 4]> {
     merges.sort_by(|a, b| a.height.total_cmp(&b.height));
-    let (mut forest, mut matrix) = (UnionFind::new(len), Vec::with_capacity(len));
+    let (mut sets, mut matrix) = (UnionFind::new(len), Vec::with_capacity(len));
     let mut nodes: Vec<[f64; 2]> = (0..len).map(|row| [row as f64, 1.0]).collect();
-    let mut join = |forest: &mut UnionFind, items: [u32; 2], height: f64| {
+    let mut join = |sets: &mut UnionFind, items: [u32; 2], height: f64| {
         pool::checkpoint();
-        let [first, second] = items.map(|item| forest.root(item));
+        let [first, second] = items.map(|item| sets.root(item));
         let ([a, a_size], [b, b_size]) = (nodes[first as usize], nodes[second as usize]);
         nodes[first as usize] = [(len + matrix.len()) as f64, a_size + b_size];
         matrix.push([a.min(b), a.max(b), height, a_size + b_size]);
-        forest.attach(second, first);
+        sets.attach(second, first);
     };
-    merges.iter().for_each(|merge| join(&mut forest, merge.items, merge.height));
+    merges.iter().for_each(|merge| join(&mut sets, merge.items, merge.height));
     // What is left joins in a balanced tree, since SciPy's `dendrogram` recurses.
-    let mut roots: VecDeque<u32> = (0..len as u32).filter(|&row| forest.is_root(row)).collect();
+    let mut roots: VecDeque<u32> = (0..len as u32).filter(|&row| sets.is_root(row)).collect();
     while let (Some(first), Some(second)) = (roots.pop_front(), roots.pop_front()) {
-        join(&mut forest, [first, second], missing);
+        join(&mut sets, [first, second], missing);
         roots.push_back(first);
     }
     matrix
