@@ -1,10 +1,8 @@
 """What the commands write, and how they end."""
 
-import errno
 import gzip
 import json
 import os
-import shutil
 import signal
 import subprocess
 import sys
@@ -420,10 +418,17 @@ def test_ctrl_c_while_numpy_loads(tmp_path, start, is_quiet):
     assert (done.returncode == 130, b"KeyboardInterrupt" not in done.stderr) == (is_quiet, is_quiet)
 
 
-def test_a_full_temporary_folder_is_named(command, monkeypatch):
-    def fill(*_):
-        raise OSError(errno.ENOSPC, "No space left on device")
-
+def test_no_temporary_folder_is_needed(command, monkeypatch):
     write("in.csv.gz", gzip.compress(PEOPLE.encode()))
-    monkeypatch.setattr(shutil, "copyfileobj", fill)
-    assert f"temporary folder {tempfile.gettempdir()} " in command.refuses("cluster in.csv.gz")
+    with monkeypatch.context() as patch:
+        patch.setattr(tempfile, "tempdir", "missing")
+        assert "5 rows" in command("cluster in.csv.gz --text Name").summary
+
+
+@pytest.mark.parametrize("arguments", ["['-m', *'abcdefghij']", "[]"])
+def test_an_import_leaves_another_programs_signals_alone(arguments):
+    code = (
+        f"import signal, sys; sys.argv = {arguments}; before = signal.getsignal(signal.SIGINT); "
+        "import canopies; assert signal.getsignal(signal.SIGINT) is before"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)

@@ -12,16 +12,16 @@ RUN = "--t1 0.5 --t2 0.5 --order input"
 ARFF = """% A comment
 @RELATION\tthe weather
 
-@attribute 'sky cover' {sunny, 'light rain', é}
+@attribute 'sky cover' {sunny, 'light rain', 'wet, cold'}
 @ATTRIBUTE\tdegrees\tinteger  % in Celsius
-@attribute grade{1,2,30}
+@attribute grade {1,2,30}
 @attribute day date "yyyy-MM-dd"
-@attribute note string
 @data
-sunny, 10.5, 1, 2024-01-01, 'a, b'
+sunny,10.5,1,2024-01-01
 % Another
-'light rain',?,2,2024-01-02,c
-{1 20.5, 2 30, 3 2024-01-03, 4 d}
+'light rain', ?, 2, 2024-01-02
+
+?,20.5,30,2024-01-03
 """
 
 
@@ -66,11 +66,11 @@ def test_partition_folders_are_columns(command):
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
 def test_arff(command, end):
     write("in.data", ARFF.replace("\n", end))
-    assert [row[:5] for row in command("cluster in.data --table").rows] == [
-        ["sky cover", "degrees", "grade", "day", "note"],
-        ["sunny", "10.5", "1", "2024-01-01", "a, b"],
-        ["light rain", "", "2", "2024-01-02", "c"],
-        ["sunny", "20.5", "30", "2024-01-03", "d"],
+    assert [row[:4] for row in command("cluster in.data --table").rows] == [
+        ["sky cover", "degrees", "grade", "day"],
+        ["sunny", "10.5", "1", "2024-01-01 00:00:00"],
+        ["light rain", "", "2", "2024-01-02 00:00:00"],
+        ["", "20.5", "30", "2024-01-03 00:00:00"],
     ]
     pair = command(
         "pairs in.data --scale range --t1 9 --t2 9 --columns grade,day --order input"
@@ -79,11 +79,22 @@ def test_arff(command, end):
 
 
 @pytest.mark.parametrize(
-    ("old", "new"), [("sunny, 10.5", "5%, 10.5"), ("10.5, ", "5%, 6, "), ("é}", "é"), ("10.5", "x")]
+    ("old", "new", "cause"),
+    [
+        ("sunny,10.5", "5%,10.5", "5% value not in"),
+        ("10.5", "x", "'x'"),
+        ("-01\n", "-01,7\n", "row 0 (counting from 0) has 5 cells, not 4"),
+        (",2024-01-03", "", "row 2 (counting from 0) has 3 cells, not 4"),
+        ("cold'}", "cold'", "nominal"),
+        ("@data", "", "@data"),
+        ("integer", "string", "String attributes"),
+        ("sunny", "é", "in ASCII"),
+        ("?,20.5,30,2024-01-03", "{1 20.5, 2 30}", "dense rows"),
+    ],
 )
-def test_broken_arff_is_refused_by_line(command, old, new):
+def test_arff_that_cannot_be_read_whole_is_refused(command, old, new, cause):
     write("in.arff", ARFF.replace(old, new))
-    assert "line" in command.refuses("cluster in.arff")
+    assert cause in command.refuses("cluster in.arff")
 
 
 def test_fingerprints(command):

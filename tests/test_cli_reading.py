@@ -11,6 +11,8 @@ import pytest
 from command_line import command_fixture, write  # noqa: F401
 from scipy import sparse
 
+from canopies.cli.read import source
+
 RUN = "--t1 3 --t2 1 --order input"
 POINTS = [[1.5, 2.25], [1.75, 2.5], [3.5, 2.0], [10.5, -20.0]]
 MEMBERS = [[0, 1, 2], [0, 1, 2], [3]]
@@ -166,6 +168,17 @@ def test_other_formats(command):
     sparse.save_npz("in.npz", sparse.csr_array(POINTS))
     for file in Path().iterdir():
         assert command(f"cluster {file} {RUN}").members == MEMBERS, file
+
+
+@pytest.mark.parametrize("file", ["in.npy", "in.npz", "in.parquet", "in.csv", "in.csv.gz"])
+def test_files_that_are_mapped(command, monkeypatch, file):
+    monkeypatch.setattr(source, "LEAST_MAPPED", 1)
+    np.save("in.npy", POINTS)
+    sparse.save_npz("in.npz", sparse.csr_array(POINTS))
+    pd.DataFrame(POINTS, columns=["x", "y"]).to_parquet("in.parquet")
+    write("in.csv", CLEAN)
+    write("in.csv.gz", SAME["gzip"])
+    assert command(f"cluster {file} {RUN}").members == MEMBERS
 
 
 def test_a_column_of_vectors(command):

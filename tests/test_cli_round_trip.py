@@ -108,6 +108,13 @@ def test_files_of_several_blocks(command, note, n_rows, end):
     assert counts == [{"values": note, "counts": n_rows}]
 
 
+@pytest.mark.parametrize("other", "\t;|")
+def test_a_delimiter_in_every_rows_quotes_is_text(command, other):
+    text = f'x,"a{other}b"\n1.5,"c{other}d"\n2.5,"{other}"\n'
+    write("in.csv", text)
+    assert [row[:-2] for row in command(f"cluster in.csv {BACK}").rows] == csv_rows(text)
+
+
 def test_commas_on_the_later_lines_of_cells_are_no_delimiter(command):
     for shift in range(3):
         write("in.csv", "x;address\n" + f'1.5;"{"n" * shift} Road\nA, B\nC, D"\n' * 20_000)

@@ -13,7 +13,7 @@ INTERRUPTED = 130
 def _is_the_command() -> bool:
     # While `python -m` looks for its module, it puts "-m" in the place of the module's name.
     program = sys.argv[0] if sys.argv else ""
-    if program == "-m":
+    if program == "-m" and len(sys.argv) <= len(sys.orig_argv):
         program = sys.orig_argv[-len(sys.argv)].removeprefix("-m")
     return os.path.basename(program) in ("canopies", "canopies.exe")
 

@@ -20,7 +20,7 @@ from ..messages import counted, listed, quoted
 from ..spelling import as_text, is_number
 from .features import Features, read_features, read_ranking
 from .formats import read_file
-from .table import Cells, Table, reading
+from .table import Cells, Table, concatenate
 
 
 @dataclass
@@ -159,9 +159,7 @@ def _finish(data: Any, scale: Any, options: Namespace) -> Any:
 def _stack(left: Dataset, right: Dataset, options: Namespace) -> Any:
     """The rows of two files, one after the other."""
     if left.scale:
-        with reading(f"{options.file} and {options.other}", "tables of the same columns"):
-            tables = [left.data, right.data.rename_columns(left.data.column_names)]
-            return pa.concat_tables(tables, promote_options="permissive")
+        return concatenate(f"{options.file} and {options.other}", [left.data, right.data])
     if isinstance(left.data, list):
         return left.data + right.data
     metric = check_metric(left.metric)
@@ -176,12 +174,10 @@ def _read_ids(table: Table, at: int) -> Cells:
     lengths = np.asarray(pc.binary_length(texts).fill_null(0))
     if not lengths.all():
         raise table.refusal(int(np.argmin(lengths)), at, "is empty, but it is the --id")
-    # Most ids count up, which is far quicker to see than that they all differ.
-    growth = np.diff(lengths)
-    if not np.where(growth, growth > 0, np.asarray(pc.less(texts[:-1], texts[1:]))).all():
-        codes = np.asarray(texts.dictionary_encode().indices)
-        # Codes count the distinct values as they first appear.
-        for row in np.flatnonzero(codes != np.arange(len(codes)))[:1].tolist():
-            repeat = f"repeats row {codes[row]}'s {quoted(texts[row].as_py())}, but it is the --id"
-            raise table.refusal(row, at, repeat)
+    # Codes count the distinct values as they first appear.
+    codes = np.asarray(texts.dictionary_encode().indices)
+    if (repeats := codes != np.arange(len(codes))).any():
+        row = int(np.argmax(repeats))
+        fault = f"repeats row {codes[row]}'s {quoted(texts[row].as_py())}, but it is the --id"
+        raise table.refusal(row, at, fault)
     return table.cells(at) if is_number(column.type) else Cells(texts, table.style is not None)

@@ -42,13 +42,11 @@ class DelimitedTable(Table):
                 f"{self.name} has comments, such as {quoted(self._comments[0])}, and other lines "
                 f"that start with {COMMENT} but could be rows; if not, give --comment '#'"
             )
-        super().__init__(self.name, cells.rename_columns(header or [""] * width))
-        self.has_names = header is not None
-        self.style = Style(dialect.delimiter, dialect.quotes, self.has_names, source.encoding)
+        style = Style(dialect.delimiter, dialect.quotes, header is not None, source.encoding)
+        super().__init__(self.name, cells.rename_columns(header or [""] * width), style)
         if above:
-            self.remarks.append(
-                f"skipped {counted(len(above), 'title line')}, from {quoted(above[0])}"
-            )
+            first = quoted(" ".join(above[0]).strip())
+            self.remarks.append(f"skipped {counted(len(above), 'title line')}, from {first}")
         if self._comments:
             self.remarks.append(f"skipped {counted(len(self._comments), 'comment')}")
         if not self.has_names:

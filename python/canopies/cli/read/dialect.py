@@ -41,31 +41,24 @@ class Dialect(NamedTuple):
 
     def tidy(self, text: Bytes, comment: str | None = None) -> Bytes:
         """The text without comments, alignment, or spaces around quoted cells. No line moves."""
-        edges, rules = self._edges(), []
+        rules = []
         if comment:
-            mark = re.escape(comment.encode())
-            rules.append(rb"%b(?<![^\r\n]%b)[^\r\n]*" % (mark, mark))
+            rules.append(rb"(?<![^\r\n])%b[^\r\n]*" % re.escape(comment.encode()))
         if self.aligned:
-            # A lone space between two cells needs no change, and is the commonest by far.
-            rules += [rb"\t[ \t]*", rb" [ \t]+", rb" (?<![^\r\n] )", rb" (?![^\r\n])"]
-        elif self._has_padded_quotes(text):
-            rules.append(rb" (?<![^%b] ) *+(?P<padded>%b) *+(?![^%b])" % (edges, QUOTED, edges))
-        if not rules:
+            rules += [rb"(?<![^\r\n])[ \t]+", rb"[ \t]++(?![^\r\n])", rb"(?P<gap>[ \t]+)"]
+        if not rules and not self._has_padded_quotes(text):
             return text
         if self.quotes:
-            padding = b"" if self.delimiter == " " else b" *+"
-            rules.append(rb'"(?<![^%b]")%b%b(?![^%b])' % (edges, QUOTED[1:], padding, edges))
+            rules.append(self._quoted_cell())
 
-        def replace(match: re.Match[bytes]) -> bytes:
-            if match.lastgroup or match[0].startswith(b'"'):
-                return match[0].strip(b" ")
-            before, after = (
-                text[match.start() - 1 : match.start()],
-                text[match.end() : match.end() + 1],
-            )
-            return b"" if before in b"\r\n" or after in b"\r\n" else b" "
+        def kept(match: re.Match[bytes]) -> bytes:
+            return b" " if match.lastgroup == "gap" else match.groupdict().get("cell") or b""
 
-        return re.sub(b"|".join(rules), replace, text)
+        return re.sub(b"|".join(rules), kept, text)
+
+    def count_quoted(self, text: Bytes) -> int:
+        """The cells that are in quotes from end to end."""
+        return len(re.findall(self._quoted_cell(), text)) if self.quotes and b'"' in text else 0
 
     def stray_quote(self, text: Bytes, start: int) -> int | None:
         """The position of a quote that opens a cell, and has no partner at that cell's end.
@@ -79,6 +72,10 @@ class Dialect(NamedTuple):
         match = re.compile(sound).match(text, start)
         return match.end() if match and match.end() < len(text) else None
 
+    def _quoted_cell(self) -> bytes:
+        edges, padding = self._edges(), b"" if self.delimiter == " " else b" *+"
+        return rb"(?<![^%b])%b(?P<cell>%b)%b(?![^%b])" % (edges, padding, QUOTED, padding, edges)
+
     def _edges(self) -> bytes:
         """What may stand beside a cell, as the inside of a character class."""
         return re.escape(self.delimiter.encode()) + (rb"\t\r\n" if self.aligned else rb"\r\n")
@@ -90,9 +87,10 @@ class Dialect(NamedTuple):
         return bool(re.search(rb'"(?:(?<=[ %b] ")| ++(?![^%b]))' % (edges, edges), text))
 
 
-def line_start(text: Bytes, line: int) -> int:
-    """The position of a line, counting from 0, or the end of a shorter text."""
-    match = re.match(rb"(?:[^\r\n]*+(?:\r\n?|\n|\Z)){,%d}+" % min(line, len(text)), text)
+def line_start(text: Bytes, line: int, start: int = 0) -> int:
+    """The position of a line, counting from 0 at `start`, or the end of a shorter text."""
+    lines = re.compile(rb"(?:[^\r\n]*+(?:\r\n?|\n|\Z)){,%d}+" % min(line, len(text)))
+    match = lines.match(text, start)
     return match.end() if match else 0
 
 

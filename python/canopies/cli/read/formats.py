@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import csv
+import io
+import mmap
 import os
 import re
 import zipfile
@@ -17,14 +20,14 @@ import pyarrow as pa
 
 from canopies import Bits
 
+from ..._util.types import Array
 from .delimited import DelimitedTable
 from .json_lines import JsonTable
-from .source import Source, as_stream, files_of, open_source
+from .source import Source, files_of, open_source
 from .table import Shards, Table, reading
 
-ARFF_ATTRIBUTE = re.compile(r"""(?im)^[ \t]*@attribute\s+('.*?'|".*?"|[^\s{]+)\s*(\{.*\}|\w*).*""")
-# The library has no dates, and would cut the fractions off what Weka reads as any other number.
-ARFF_TYPES = {"date": "string", "integer": "real"}
+ARFF_DATA = re.compile(r"^@data.*", re.IGNORECASE | re.MULTILINE)
+ARRAY_ERRORS = (KeyError, EOFError, zipfile.BadZipFile, zlib.error)
 HIVE_GAP = "__HIVE_DEFAULT_PARTITION__"
 
 
@@ -35,14 +38,11 @@ def read_file(argument: str, options: Namespace) -> tuple[str, Table | None, Any
         return argument, Shards(argument, [_read_shard(argument, f, options) for f in files]), None
     source = open_source(argument, options.encoding)
     if source.format in ("npy", "npz"):
-        with reading(
-            source.name, source.format, KeyError, EOFError, zipfile.BadZipFile, zlib.error
-        ):
-            array = _read_npy(source) if source.format == "npy" else _read_npz(source)
-        return source.name, None, array
+        with reading(source.name, source.format, *ARRAY_ERRORS):
+            return source.name, None, _read_array(source)
     if source.format == "fps":
         with reading(source.name, source.format):
-            bits, ids = Bits.read_fps(as_stream(source.data))
+            bits, ids = Bits.read_fps(io.BytesIO(source.data))
         return source.name, Table(source.name, pa.table({"id": pa.array(ids, pa.string())})), bits
     return source.name, _read_table(source, options), None
 
@@ -62,19 +62,13 @@ def _read_shard(argument: str, file: str, options: Namespace) -> Table:
     folders = Path(file).parent.relative_to(argument).parts if os.path.isdir(argument) else ()
     pairs = (map(unquote, folder.split("=", 1)) for folder in folders if "=" in folder)
     keys = {key: value for key, value in pairs if key not in shard.names}
-    return Partition(shard, keys) if keys else shard
-
-
-class Partition(Table):
-    """A shard, and the columns that the names of its folders give."""
-
-    def __init__(self, shard: Table, keys: dict[str, str]) -> None:
-        cells = shard.whole()
-        for key, value in keys.items():
-            cell = pa.scalar(None if value == HIVE_GAP else value, pa.string())
-            cells = cells.append_column(key, pa.repeat(cell, shard.n_rows).dictionary_encode())
-        super().__init__(shard.name, cells)
-        self.has_names, self.style, self.remarks = shard.has_names, shard.style, shard.remarks
+    if not keys:
+        return shard
+    cells = shard.whole()
+    for key, value in keys.items():
+        cell = pa.scalar(None if value == HIVE_GAP else value, pa.string())
+        cells = cells.append_column(key, pa.repeat(cell, shard.n_rows).dictionary_encode())
+    return Table(shard.name, cells, shard.style)
 
 
 class ParquetTable(Table):
@@ -100,47 +94,52 @@ class ParquetTable(Table):
 
 
 def _read_arff(source: Source) -> Table:
-    import arff
+    from scipy.io.arff import loadarff
 
-    def plain(match: re.Match[str]) -> str:
-        return f"@attribute {match[1]} {ARFF_TYPES.get(match[2].lower(), match[2] or '?')}"
-
-    text = re.sub(r"\r\n?", "\n", str(source.data, "utf-8"))
-    text = re.sub(r"(?im)^[ \t]*@relation\s.*", "@relation table", text, count=1)
-    try:
-        content = arff.ArffDecoder().decode(ARFF_ATTRIBUTE.sub(plain, text).split("\n"))
-    except arff.ArffException as error:
-        # The error's own message fails if the line has a % in it.
-        fault = re.sub(r"(?<=.)([A-Z])", r" \1", type(error).__name__).lower()
-        raise ValueError(f"{source.name}, line {error.line}: ARFF with a {fault}") from None
-    columns = {}
-    for at, (name, kind) in enumerate(content["attributes"]):
-        cells = [row[at] for row in content["data"]]
-        column = pa.array(cells, pa.float64() if kind in ("NUMERIC", "REAL") else pa.string())
-        columns[name] = column.dictionary_encode() if isinstance(kind, list) else column
-    return Table(source.name, pa.table(columns))
+    kind = "ARFF with dense rows, no string attributes and categories in ASCII"
+    with reading(source.name, kind, StopIteration, csv.Error):
+        parts = ARFF_DATA.split(re.sub(r"\r\n?", "\n", str(source.data, "utf-8")))
+        if len(parts) != 2:
+            raise ValueError("it must have one line that starts with @data")
+        header = f"{parts[0]}@data\n"
+        names = loadarff(io.StringIO(header))[1].names()
+        records, _ = loadarff(io.StringIO(header + _uniform_arff_rows(parts[1], len(names))))
+        return Table(source.name, pa.table({name: _arff_column(records[name]) for name in names}))
 
 
-def _read_npy(source: Source) -> Any:
-    """The array where it lies, since `numpy.load` can map only a file that has a name."""
-    stream, npy = as_stream(source.data), np.lib.format
-    is_first_version = npy.read_magic(stream) == (1, 0)
-    read_header = npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0
-    shape, is_fortran, dtype = read_header(stream)
-    if dtype.hasobject or not shape:
-        raise ValueError("it holds Python objects or a single value, not rows of numbers")
-    array = np.ndarray(shape, dtype, source.data, stream.tell(), order="F" if is_fortran else "C")
-    return array[:, None] if array.ndim == 1 and dtype.kind in "biuf" else array
+def _uniform_arff_rows(body: str, width: int) -> str:
+    """SciPy would take the quoting of all rows from the first, and drop any surplus cells."""
+    lines = [line.strip() for line in body.split("\n") if line.strip()[:1] not in ("", "%")]
+    quote = "'" if any("'" in line for line in lines) else '"'
+    rows = list(csv.reader(lines, quotechar=quote, escapechar="\\", skipinitialspace=True))
+    for number, row in enumerate(rows):
+        if len(row) != width:
+            raise ValueError(f"row {number} (counting from 0) has {len(row)} cells, not {width}")
+    uniform = io.StringIO()
+    csv.writer(uniform, quoting=csv.QUOTE_ALL, lineterminator="\n").writerows(rows)
+    return uniform.getvalue()
 
 
-def _read_npz(source: Source) -> Any:
-    from scipy.sparse import load_npz
+def _arff_column(cells: Array) -> pa.Array:
+    if cells.dtype.kind == "S":
+        return pa.array(cells.astype(str), mask=cells == b"?").dictionary_encode()
+    return pa.array(cells.astype("M8[s]") if cells.dtype.kind == "M" else cells, from_pandas=True)
 
-    with zipfile.ZipFile(as_stream(source.data)) as archive:
-        if "format.npy" not in archive.namelist():
+
+def _read_array(source: Source) -> Any:
+    if source.format == "npz":
+        from scipy.sparse import load_npz
+
+        if "format.npy" not in zipfile.ZipFile(io.BytesIO(source.data)).namelist():
             raise ValueError(
                 "it is a zip archive, but not of one table or from scipy.sparse.save_npz; "
                 "save a spreadsheet as CSV, and a dense array as .npy"
             )
-    matrix = load_npz(as_stream(source.data))
-    return matrix.reshape(-1, 1) if matrix.ndim == 1 else matrix
+        array = load_npz(io.BytesIO(source.data))
+    elif isinstance(source.data, mmap.mmap):
+        array = np.load(source.name, mmap_mode="r")
+    else:
+        array = np.load(io.BytesIO(source.data))
+    if not array.ndim:
+        raise ValueError("it holds a single value, not rows")
+    return array.reshape(-1, 1) if array.ndim == 1 and array.dtype.kind in "biuf" else array

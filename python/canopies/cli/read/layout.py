@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from ..messages import quoted
 from .dialect import Dialect, Record, Row, line_start
-from .source import Bytes, Source
+from .source import Source
 from .table import GAPS, fold_name
 
 HEAD_BYTES = 1 << 18
@@ -34,68 +34,48 @@ class Layout(NamedTuple):
     width: int
     header: Row | None
     #: The titles and comments above the table.
-    above: list[str]
+    above: list[Row]
     #: The first line whose quotes must be sound, and the first line of data, counting from 0.
     strict_line: int
     data_line: int
 
 
 def find_layout(source: Source, options: Namespace) -> Layout:
-    skip, mark = options.skip or 0, options.comment or COMMENT
-    lines = _head(source.data, skip)
-    notes = list(takewhile(lambda line: line.startswith(mark.encode()) or line.isspace(), lines))
-    if len(notes) == len(lines) and not options.comment:
-        notes = []  # Every row may start so, as colors and hashtags do.
-    dialect = _find_dialect(b"".join(lines[len(notes) :]), options)
-
-    def read(first: int) -> list[Record]:
-        records = dialect.records(dialect.tidy(b"".join(lines[first:]), options.comment))
-        return list(islice((record for record in records if filled(record.cells)), HEAD_ROWS))
-
-    records, names = read(len(notes)), options.text or options.columns
+    skip, names = options.skip or 0, options.text or options.columns
+    start = line_start(source.data, skip)
+    # Wide rows are long, and it takes a few to tell a title from a table.
+    head = source.data[start : line_start(source.data, 5, start + HEAD_BYTES)]
+    dialect = _find_dialect(head, options)
+    records = _first_records(head, dialect, options)
     if not records:
         raise ValueError(f"{source.name} is empty" + (f" after --skip {skip}" if skip else ""))
-    if notes and not options.comment:
-        del notes[_count_comments(notes, dialect, [record.cells for record in records], names) :]
-        records = read(len(notes))
     rows = [record.cells for record in records]
-    above = [note.decode().strip() for note in notes if note.strip()]
-    titles, named = 0, options.header
+    top = comments = _count_comments(rows, names)
+    named = options.header
     if options.skip is None and named is not False:
-        titles = _count_titles(rows)
-        if (found := _find_names(rows, names, titles)) is not None:
-            titles, named = found, True
-    first, top = records[titles], skip + len(notes)
+        top += _count_titles(rows[top:])
+        if (found := _find_names(rows, names, top, comments)) is not None:
+            top, named = found, True
     if named is None:
-        named = _is_header(source.name, first.cells, rows[titles + 1 :])
+        named = _is_header(source.name, rows[top], rows[top + 1 :])
+    first, above = records[top], rows[:top]
     header = first.cells if named else None
-    if above and not named and options.header is None:
-        header = _names_in_comment(above[-1], dialect, len(first.cells))
-        if header and options.comment:
-            header[0] = header[0].removeprefix(options.comment).strip()
+    if comments and not named and options.header is None:
+        header = _names_in_comment(above[-1], len(first.cells))
         above = above[:-1] if header else above
-    above += [" ".join(row).strip() for row in rows[:titles]]
     # A title may have any quotes in it, unless they make it take in the lines below.
-    strict = next((title for title in records[:titles] if title.end > title.start + 1), first)
-    data_line = top + (first.end if named else first.start)
-    return Layout(dialect, len(first.cells), header, above, top + strict.start, data_line)
+    strict = next((title for title in records[:top] if title.end > title.start + 1), first)
+    data_line = skip + (first.end if named else first.start)
+    return Layout(dialect, len(first.cells), header, above, skip + strict.start, data_line)
 
 
 def filled(row: Row) -> int:
     return sum(map(bool, map(str.strip, row)))
 
 
-def _head(text: Bytes, skip: int) -> list[bytes]:
-    """The first lines. Wide rows are long, and it takes a few to tell a title from a table."""
-    start = line_start(text, skip)
-    lines, size, unmarked = [], 0, 0
-    for match in re.compile(rb"[^\r\n]*+(?:\r\n?|\n)|[^\r\n]++").finditer(text, start):
-        lines.append(match[0])
-        size += len(match[0])
-        unmarked += not (match[0].startswith(COMMENT.encode()) or match[0].isspace())
-        if size > HEAD_BYTES and (unmarked >= 5 or size > 64 * HEAD_BYTES):
-            break
-    return lines
+def _first_records(head: bytes, dialect: Dialect, options: Namespace) -> list[Record]:
+    records = dialect.records(dialect.tidy(head, options.comment))
+    return list(islice((record for record in records if filled(record.cells)), HEAD_ROWS))
 
 
 def _find_dialect(head: bytes, options: Namespace) -> Dialect:
@@ -105,17 +85,20 @@ def _find_dialect(head: bytes, options: Namespace) -> Dialect:
         return aligned if options.delimiter == "spaces" else Dialect(options.delimiter, quotes)
 
     def rows(dialect: Dialect) -> list[Row]:
-        records = islice(dialect.records(dialect.tidy(head, options.comment)), HEAD_ROWS)
-        found = [record.cells for record in records if record.cells]
+        found = [record.cells for record in _first_records(head, dialect, options)]
         return [row for row in found if not row[0].startswith(COMMENT)] or found
 
     dialects = [Dialect(delimiter, quotes) for delimiter in DELIMITERS]
     scores = {dialect: _regularity(rows(dialect)) for dialect in dialects}
-    best = max(scores, key=scores.__getitem__) if any(scores.values()) else dialects[-1]
+    best = dialects[-1]
+    if most := max(scores.values()):
+        # Quoted cells may all hold another delimiter, which then splits the rows as evenly.
+        tied = [dialect for dialect in dialects if scores[dialect] == most]
+        best = max(tied, key=lambda dialect: dialect.count_quoted(head))
     if best.delimiter != "," or options.text or options.thousands or b" " not in head:
         return best
     words = rows(aligned)
-    if not _is_spaced_numbers(words) or _regularity(words) <= scores[best] / 2:
+    if not _is_spaced_numbers(words) or _regularity(words) <= most / 2:
         return best
     return aligned if aligned.tidy(head) != head else Dialect(" ", quotes)
 
@@ -128,32 +111,31 @@ def _is_spaced_numbers(rows: list[Row]) -> bool:
     return 2 * numbers > sum(map(len, body)) and not is_grouped
 
 
-def _count_comments(
-    notes: list[bytes], dialect: Dialect, rows: list[Row], names: str | None
-) -> int:
-    """How many of the leading lines that start with # are comments. Others are rows like `rows`."""
-    numeric = _numeric_columns(rows[0], rows[1:])
-    has_header = numeric and not any(map(NUMBER.fullmatch, rows[0]))
-    if has_header or _find_names(rows, names, 0) is not None:
-        return len(notes)
-    width, _ = _usual_width(rows)
+def _count_comments(rows: list[Row], names: str | None) -> int:
+    """The first rows that start with #, but for any that could belong to the table."""
+    count = len(list(takewhile(lambda row: row[0].startswith(COMMENT), rows)))
+    if count in (0, len(rows)):  # Every row may start so, as colors and hashtags do.
+        return 0
+    numeric = _numeric_columns(rows[count], rows[count + 1 :])
+    has_header = numeric and not any(map(NUMBER.fullmatch, rows[count]))
+    if has_header or _find_names(rows, names, count, count) is not None:
+        return count
+    width, _ = _usual_width(rows[count:])
 
-    def could_be_row(note: bytes) -> bool:
-        cells = next(dialect.records(note)).cells
+    def could_belong(row: Row) -> bool:
         # Above numbers, that takes a cell such as #N/A with other numbers beside it.
-        has_numbers = not note.startswith(b"# ") and any(map(NUMBER.fullmatch, cells))
-        return not filled(cells) or (len(cells) == width and (0 not in numeric or has_numbers))
+        has_numbers = row[0][1:2].strip() and any(map(NUMBER.fullmatch, row))
+        return len(row) == width and bool(0 not in numeric or has_numbers)
 
-    return len(notes) - len(list(takewhile(could_be_row, reversed(notes))))
+    return count - len(list(takewhile(could_belong, reversed(rows[:count]))))
 
 
-def _names_in_comment(comment: str, dialect: Dialect, width: int) -> Row | None:
+def _names_in_comment(row: Row, width: int) -> Row | None:
     """The header that `numpy.savetxt` writes, whose delimiter need not be that of the rows."""
-    cells = next(dialect.records(dialect.tidy(comment.encode()))).cells
-    if dialect.delimiter == " " or len(cells) != width:
-        cells = re.split(r"[,;\s]+", comment[1:].strip())
-    is_row = all(NUMBER.fullmatch(cell.removeprefix(comment[0])) for cell in cells)
-    return cells if len(cells) == width and not is_row else None
+    if row[0] == COMMENT or len(row) != width:
+        row = re.split(r"[,;\s]+", " ".join(row).lstrip(f"{COMMENT} "))
+    is_data = all(NUMBER.fullmatch(cell.removeprefix(COMMENT)) for cell in row)
+    return row if len(row) == width and not is_data else None
 
 
 def _usual_width(rows: list[Row]) -> tuple[int, float]:
@@ -183,12 +165,12 @@ def _count_titles(rows: list[Row]) -> int:
     return 0
 
 
-def _find_names(rows: list[Row], names: str | None, guess: int) -> int | None:
+def _find_names(rows: list[Row], names: str | None, guess: int, first: int) -> int | None:
     """The row that has the columns asked for. Only this tells a title in a narrow table of text."""
     if not names or NUMBER.fullmatch(names):
         return None
     wanted = set(map(fold_name, names.split(",")))
-    places = (guess, *range(min(len(rows), MOST_TITLES)))
+    places = (guess, *range(first, min(len(rows), first + MOST_TITLES)))
     return next((at for at in places if wanted <= set(map(fold_name, rows[at]))), None)
 
 

@@ -2,22 +2,17 @@
 
 from __future__ import annotations
 
-import errno
 import glob
 import gzip
 import io
 import mmap
 import os
 import re
-import shutil
 import sys
-import tempfile
 import zipfile
 import zlib
 from pathlib import Path
-from typing import IO, BinaryIO, NamedTuple, TypeAlias
-
-import pyarrow as pa
+from typing import NamedTuple, TypeAlias
 
 Bytes: TypeAlias = bytes | mmap.mmap
 
@@ -66,12 +61,7 @@ def files_of(argument: str) -> list[str]:
 
 def open_source(file: str, encoding: str | None) -> Source:
     name = "standard input" if file == "-" else file
-    if file == "-":
-        data = _spool(sys.stdin.buffer)
-    else:
-        with open(file, "rb") as stream:
-            data = _contents(stream) if os.path.isfile(file) else _spool(stream)
-    data = _unpacked(name, data)
+    data = _unpacked(name, sys.stdin.buffer.read() if file == "-" else _contents(file))
     if not data:
         raise ValueError(f"{name} is empty")
     for format, start in BINARY_STARTS.items():
@@ -85,46 +75,26 @@ def open_source(file: str, encoding: str | None) -> Source:
     return Source(name, data, next(formats, TEXT_ENDINGS.get(ending, "csv")), encoding)
 
 
-def as_stream(data: Bytes) -> BinaryIO:
-    return io.BufferedReader(pa.BufferReader(data))
+def _contents(file: str) -> Bytes:
+    with open(file, "rb") as stream:
+        if os.path.getsize(file) < LEAST_MAPPED:
+            return stream.read()
+        return mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ)
 
 
 def _unpacked(name: str, data: Bytes) -> Bytes:
     """What is in a gzip file, or in a zip archive of one file that is not NumPy's."""
-    kind = "gzip" if data[:2] == b"\x1f\x8b" else "zip"
     try:
-        if kind == "gzip":
-            return _spool(gzip.GzipFile(fileobj=as_stream(data), mode="rb"))
+        if data[:2] == b"\x1f\x8b":
+            return gzip.GzipFile(fileobj=io.BytesIO(data)).read()
         if data[:4] == BINARY_STARTS["npz"]:
-            archive = zipfile.ZipFile(as_stream(data))
+            archive = zipfile.ZipFile(io.BytesIO(data))
             files = [file for file in archive.namelist() if not re.search("^__MACOSX/|/$", file)]
             if len(files) == 1 and not files[0].endswith(".npy"):
-                return _spool(archive.open(files[0]))
+                return archive.read(files[0])
     except (gzip.BadGzipFile, zipfile.BadZipFile, EOFError, zlib.error) as error:
-        raise ValueError(f"{name} is not a whole {kind} file: {error}") from None
+        raise ValueError(f"{name} is not a whole gzip or zip file: {error}") from None
     return data
-
-
-def _contents(file: IO[bytes]) -> Bytes:
-    if os.fstat(file.fileno()).st_size < LEAST_MAPPED:
-        return file.read()
-    return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-
-
-def _spool(stream: IO[bytes] | gzip.GzipFile) -> Bytes:
-    """Copy to a file with no name, which leaves nothing behind however the command ends."""
-    try:
-        with tempfile.TemporaryFile() as copy:
-            shutil.copyfileobj(stream, copy)
-            copy.seek(0)
-            return _contents(copy)
-    except OSError as error:
-        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-            raise
-        raise ValueError(
-            f"the temporary folder {tempfile.gettempdir()} has no room for a copy of the input "
-            f"({error.strerror}); set TMPDIR to another"
-        ) from None
 
 
 def _as_utf8(name: str, data: Bytes, encoding: str | None) -> tuple[Bytes, str]:
@@ -132,12 +102,12 @@ def _as_utf8(name: str, data: Bytes, encoding: str | None) -> tuple[Bytes, str]:
     encoding = encoding or ("utf-8-sig" if data[:3] == BOM else "utf-8")
     try:
         text = str(data, encoding)
+        if "\0" in text[:4]:  # UTF-16 without its mark is valid UTF-8.
+            raise UnicodeError
     except UnicodeError:
-        text = "\0"
-    if "\0" in text[:4]:  # UTF-16 without its mark is valid UTF-8.
         raise ValueError(
             f"{name} is not {encoding.upper().removesuffix('-SIG')} text; give its encoding, "
             "such as --encoding cp1252 or --encoding utf-16"
-        )
+        ) from None
     is_ready = encoding == "utf-8" and not text.startswith("\ufeff")
     return data if is_ready else text.removeprefix("\ufeff").encode(), encoding

@@ -41,14 +41,14 @@ class Cells(NamedTuple):
 class Table:
     """Columns count by position, since their names may be empty or repeated."""
 
-    def __init__(self, name: str, cells: pa.Table) -> None:
+    def __init__(self, name: str, cells: pa.Table, style: Style | None = None) -> None:
         self.name, self._cells = name, cells
         self.schema: pa.Schema = cells.schema
         self.names: list[str] = cells.schema.names
         self.n_rows: int = cells.num_rows
-        self.has_names = True
         #: Set for delimited text.
-        self.style: Style | None = None
+        self.style = style
+        self.has_names = style is None or style.header
         #: What the summary says about how the file was read.
         self.remarks: list[str] = []
 
@@ -85,19 +85,16 @@ class Table:
         return [name.strip() or f"column{at + 1}" for at, name in enumerate(self.names)]
 
     @cached_property
-    def _positions(self) -> list[dict[str, list[int]]]:
-        """The columns of each label, as it is and folded."""
-        exact: dict[str, list[int]] = {}
-        folded: dict[str, list[int]] = {}
+    def _positions(self) -> dict[str, list[int]]:
+        positions: dict[str, list[int]] = {}
         for at, label in enumerate(self.labels):
-            exact.setdefault(label, []).append(at)
-            folded.setdefault(fold_name(label), []).append(at)
-        return [exact, folded]
+            positions.setdefault(fold_name(label), []).append(at)
+        return positions
 
     def find(self, name: str) -> int:
         """The column of that name; failing that, of that name in another case."""
-        exact, folded = self._positions
-        found = exact.get(name.strip()) or folded.get(fold_name(name))
+        alike = self._positions.get(fold_name(name), [])
+        found = [at for at in alike if self.labels[at] == name.strip()] or alike
         if not found:
             raise ValueError(
                 f"{self.name} has no column {quoted(name)}; it has {listed(self.labels)}"
@@ -120,38 +117,35 @@ class Shards(Table):
     """Tables with the same columns, in any order, one after the other."""
 
     def __init__(self, name: str, shards: list[Table]) -> None:
-        first = shards[0]
-        super().__init__(name, first.schema.empty_table())
-        self._shards, self._orders = shards, [_order(shard, first) for shard in shards]
+        first, styles = shards[0], {shard.style for shard in shards}
+        style = None if None in styles else first.style
+        if style and len(styles) > 1:
+            style = Style(header=first.has_names)
+        self._shards = [(shard, _order(shard, first)) for shard in shards]
+        empty = [shard.schema.empty_table().select(order) for shard, order in self._shards]
+        super().__init__(name, concatenate(name, empty), style)
         *self._starts, self.n_rows = accumulate((shard.n_rows for shard in shards), initial=0)
-        self.has_names = first.has_names
-        self.style = first.style if all(shard.style for shard in shards) else None
-        if self.style and len({shard.style for shard in shards}) > 1:
-            self.style = Style(header=first.has_names)
         remarks = dict.fromkeys(remark for shard in shards for remark in shard.remarks)
         self.remarks = [f"{len(shards):,} files", *list(remarks)[:3]]
-        with reading(name, "one table"):
-            self.schema = pa.schema(map(self._field, range(len(self.names))), self.schema.metadata)
-
-    def _field(self, at: int) -> pa.Field:
-        """A column with a type that holds every shard's cells."""
-        pairs = zip(self._shards, self._orders, strict=True)
-        fields = {shard.schema[order[at]].with_name(self.names[at]) for shard, order in pairs}
-        schemas = [pa.schema([field]) for field in (self.schema[at], *fields)]
-        return pa.unify_schemas(schemas, promote_options="permissive")[0]
 
     def select(self, columns: Sequence[int]) -> pa.Table:
-        schema = pa.schema([self.schema[at] for at in columns], self.schema.metadata)
-        pairs = zip(self._shards, self._orders, strict=True)
-        parts = [shard.select([order[at] for at in columns]) for shard, order in pairs]
-        with reading(self.name, "one table"):
-            return pa.concat_tables(
-                part.rename_columns(schema.names).cast(schema) for part in parts
-            )
+        parts = [shard.select([order[at] for at in columns]) for shard, order in self._shards]
+        return concatenate(self.name, parts)
 
     def place(self, row: int) -> str:
         at = bisect_right(self._starts, row) - 1
-        return self._shards[at].place(row - self._starts[at])
+        shard, _ = self._shards[at]
+        return shard.place(row - self._starts[at])
+
+
+def concatenate(name: str, parts: list[pa.Table]) -> pa.Table:
+    """Under the names and metadata of the first part, and types that hold the cells of all."""
+    numbers = list(map(str, range(parts[0].num_columns)))  # Names may repeat.
+    with reading(name, "one table"):
+        numbered = [part.rename_columns(numbers) for part in parts]
+        whole = pa.concat_tables(numbered, promote_options="permissive")
+    first = parts[0].schema
+    return whole.rename_columns(first.names).replace_schema_metadata(first.metadata)
 
 
 def _order(shard: Table, first: Table) -> Sequence[int]:
