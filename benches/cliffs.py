@@ -133,6 +133,9 @@ CASES = {
     ),
     "heavy-column": Case(10_000, run(1.5), lambda n: one_hot(n, 2020), lambda n: one_hot(n, 1)),
     "heavy-years": Case(10_000, run(1.5), lambda n: one_hot(n, years(n)), lambda n: one_hot(n, 1)),
+    "heavy-months": Case(
+        10_000, run(1.5), lambda n: one_hot(n, years(n) % 12), lambda n: one_hot(n, 1)
+    ),
     "sparse-chebyshev": Case(
         6_000,
         lambda x: run(0.9, x[1])(x[0]),

@@ -38,7 +38,10 @@ def sparse_twins(draw):
             ]
         )
     )
-    return (present * values).astype(draw(st.sampled_from([np.float32, np.float64])))
+    x = present * values
+    if draw(st.integers(0, 3)) == 0:
+        x[:, 0] = 2000 + rng.integers(3, size=len(x))
+    return x.astype(draw(st.sampled_from([np.float32, np.float64])))
 
 
 @st.composite

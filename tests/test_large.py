@@ -40,6 +40,10 @@ def documents(n, vocabulary=3000, length=12):
     return sparse.csr_array(entries, shape=(n, vocabulary))
 
 
+def with_years(x):
+    return sparse.hstack([x, 2000 + np.arange(x.shape[0])[:, None] % 3 / 2], format="csr")
+
+
 def noisy_bits(n, width, density, noise):
     rng = np.random.default_rng(0)
     originals = rng.random((n // 30, width)) < density
@@ -76,6 +80,8 @@ OTHER = {
     "text": (lambda: documents(5000), "cosine", 0.6, 0.4),
     "sparse-euclidean": (lambda: documents(5000), "euclidean", 1.2, 0.9),
     "sparse-jaccard": (lambda: documents(5000), "jaccard", 0.75, 0.6),
+    "sparse-chebyshev": (lambda: documents(5000), "chebyshev", 0.39, 0.385),
+    "years": (lambda: with_years(documents(5000)), "euclidean", 1.2, 0.9),
     "fingerprints": (lambda: noisy_bits(10_000, 700, 0.06, 0.01), "jaccard", 0.5, 0.3),
     "hashes": (lambda: noisy_bits(20_000, 64, 0.5, 0.03), "manhattan", 9, 6),
     "long-hashes": (lambda: noisy_bits(10_000, 203, 0.5, 0.02), "hamming", 0.06, 0.05),
@@ -88,6 +94,8 @@ INDEXES = {
     "text": "inverted",
     "sparse-euclidean": "inverted",
     "sparse-jaccard": "inverted",
+    "sparse-chebyshev": "by-value",
+    "years": "inverted",
     "fingerprints": "sliced",
     "hashes": "sliced",
     "long-hashes": "sliced",

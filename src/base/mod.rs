@@ -10,5 +10,6 @@ pub mod memory;
 pub mod pool;
 pub mod progress;
 pub mod row_set;
+pub mod spares;
 pub mod trace;
 pub mod union_find;

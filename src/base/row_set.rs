@@ -24,17 +24,43 @@ impl RowSet {
         self
     }
 
-    #[inline]
-    pub fn remove(&mut self, row: u32) {
-        self.words[row as usize / 64] &= !(1 << (row % 64));
-    }
-
     /// Returns whether the row is new.
     #[inline]
     pub fn insert(&mut self, row: u32) -> bool {
         let new = !self.contains(row);
         self.words[row as usize / 64] |= 1 << (row % 64);
         new
+    }
+}
+
+/// A set of a few rows out of many, which is quick to empty.
+pub struct RowMarks {
+    set: RowSet,
+    marked: Vec<u32>,
+}
+
+impl RowMarks {
+    pub fn empty(rows: usize) -> Self {
+        Self { set: RowSet::empty(rows), marked: Vec::new() }
+    }
+
+    #[inline]
+    pub fn contains(&self, row: u32) -> bool {
+        self.set.contains(row)
+    }
+
+    /// Returns whether the row is new.
+    #[inline]
+    pub fn insert(&mut self, row: u32) -> bool {
+        let is_new = self.set.insert(row);
+        if is_new {
+            self.marked.push(row);
+        }
+        is_new
+    }
+
+    pub fn clear(&mut self) {
+        self.marked.drain(..).for_each(|row| self.set.words[row as usize / 64] = 0);
     }
 }
 

@@ -5,7 +5,6 @@
 //! and the stage is forgotten. That saves nearly half of the work.
 
 use std::ops::Range;
-use std::sync::Mutex;
 
 use super::index::Question;
 use super::settings::Settings;
@@ -15,6 +14,7 @@ use crate::base::memory::zeroed;
 use crate::base::pool;
 use crate::base::progress::Progress;
 use crate::base::row_set::RowSet;
+use crate::base::spares::Spares;
 use crate::metric::Space;
 
 /// Forgetting costs about as much as a thousand queries, so a stage has many more.
@@ -57,27 +57,27 @@ impl Index {
         let shortest = self.settings.block.unwrap_or(SHORTEST_STAGE);
         let stage_size = if self.can_forget() { shortest.max(len / MOST_STAGES) } else { len };
         let mut forgotten = RowSet::empty(len);
-        let credits = Credits { len, idle: Mutex::default() };
-        for stage in pool::ranges(0..len, stage_size) {
-            let tally = Tally { radius, copies, stage: stage.clone(), credits: &credits };
-            self.count_stage(space, &tally, &mut counts[stage.clone()], progress);
-            if stage.end < len {
-                stage.for_each(|row| _ = forgotten.insert(row as u32));
+        let credits = Spares::new();
+        for rows in pool::ranges(0..len, stage_size) {
+            let stage = Stage { radius, copies, len, rows: rows.clone(), credits: &credits };
+            self.count_stage(space, &stage, &mut counts[rows.clone()], progress);
+            if rows.end < len {
+                rows.for_each(|row| _ = forgotten.insert(row as u32));
                 self.forget(space, &forgotten);
             }
         }
-        for credited in credits.idle.into_inner().expect("nothing raises under this lock") {
+        for credited in credits.into_all() {
             counts.iter_mut().zip(credited).for_each(|(count, credit)| *count += credit);
         }
         counts
     }
 
-    fn count_stage(&self, space: Space, tally: &Tally, counts: &mut [u32], progress: &Progress) {
+    fn count_stage(&self, space: Space, stage: &Stage, counts: &mut [u32], progress: &Progress) {
         let size = self.search.queries_per_task(counts.len());
-        let tasks = pool::ranges(tally.stage.clone(), size).zip(counts.chunks_mut(size));
+        let tasks = pool::ranges(stage.rows.clone(), size).zip(counts.chunks_mut(size));
         pool::map(tasks, |(range, counts)| {
             let task = Task { space, queries: space.rows, range: range.clone() };
-            let found = Count::collect(tally, range.clone(), |out| self.search.search(&task, out));
+            let found = Count::collect(stage, range.clone(), |out| self.search.search(&task, out));
             counts.copy_from_slice(&found);
             progress.advance(range.len());
         });
@@ -85,49 +85,45 @@ impl Index {
 }
 
 /// What the collectors of one stage share.
-struct Tally<'a> {
+struct Stage<'a> {
     radius: f64,
     copies: Option<&'a [u32]>,
-    stage: Range<usize>,
-    credits: &'a Credits,
-}
-
-/// Counts for the rows of later stages. Each running task has a list to itself.
-struct Credits {
+    rows: Range<usize>,
+    /// Of all the rows.
     len: usize,
-    idle: Mutex<Vec<Vec<u32>>>,
+    /// Counts for the rows of later stages. Each running task has a list to itself.
+    credits: &'a Spares<Vec<u32>>,
 }
 
 struct Count<'a> {
-    tally: &'a Tally<'a>,
+    stage: &'a Stage<'a>,
     queries: Range<usize>,
     counts: Vec<u32>,
     /// Empty in the last stage.
-    credits: Vec<u32>,
+    credits: &'a mut [u32],
 }
 
-impl<'a> Count<'a> {
+impl Count<'_> {
     fn collect(
-        tally: &'a Tally,
+        stage: &Stage,
         queries: Range<usize>,
         search: impl FnOnce(&mut dyn Collector),
     ) -> Vec<u32> {
-        let Credits { len, idle } = tally.credits;
-        let idle = || idle.lock().expect("nothing raises under this lock");
-        let has_later_rows = tally.stage.end < *len;
-        let spare = if has_later_rows { idle().pop() } else { Some(Vec::new()) };
-        let credits = spare.unwrap_or_else(|| zeroed(*len));
-        let mut collector = Self { tally, counts: vec![0; queries.len()], queries, credits };
-        search(&mut collector);
-        if has_later_rows {
-            idle().push(collector.credits);
+        let run = |credits: &mut Vec<u32>| {
+            let mut collector = Count { stage, counts: vec![0; queries.len()], queries, credits };
+            search(&mut collector);
+            collector.counts
+        };
+        if stage.rows.end < stage.len {
+            stage.credits.with(|| zeroed(stage.len), run)
+        } else {
+            run(&mut Vec::new())
         }
-        collector.counts
     }
 
     #[inline]
     fn add(&mut self, query: usize, rows: impl Iterator<Item = usize>) {
-        let Tally { copies, stage, .. } = self.tally;
+        let Stage { copies, rows: stage, .. } = self.stage;
         let copies = |row: usize| copies.map_or(1, |copies| copies[row]);
         let mut count = 0;
         // A search may still report rows that it has been told to forget.
@@ -143,15 +139,15 @@ impl<'a> Count<'a> {
 
 impl Collector for Count<'_> {
     fn reach(&self, _: usize) -> f64 {
-        self.tally.radius
+        self.stage.radius
     }
 
     fn radii(&self) -> Radii {
-        Radii::single(self.tally.radius)
+        Radii::single(self.stage.radius)
     }
 
     fn offer(&mut self, query: usize, row: u32, distance: f64) {
-        if distance <= self.tally.radius {
+        if distance <= self.stage.radius {
             self.add(query, std::iter::once(row as usize));
         }
     }
@@ -164,7 +160,7 @@ impl Collector for Count<'_> {
         if parts == 1 {
             return search(0, self);
         }
-        let count = |part| Self::collect(self.tally, self.queries.clone(), |out| search(part, out));
+        let count = |part| Self::collect(self.stage, self.queries.clone(), |out| search(part, out));
         for found in pool::map(0..parts, count) {
             self.counts.iter_mut().zip(found).for_each(|(count, more)| *count += more);
         }

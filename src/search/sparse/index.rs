@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
 
+use super::heavy;
 use super::vocabulary::Vocabulary;
 use crate::base::lists::{CountingSort, Lists};
 use crate::base::pool;
@@ -37,6 +38,8 @@ pub struct InvertedIndex {
     pub rule: OverlapRule,
     pub level: Level,
     pub vocabulary: Vocabulary,
+    /// Those that the index leaves out, ascending.
+    pub heavy_columns: Vec<u32>,
     /// The term of each entry of the rows.
     pub terms: Vec<u32>,
     postings: Lists<Posting>,
@@ -50,16 +53,26 @@ pub struct InvertedIndex {
 }
 
 impl InvertedIndex {
-    pub fn new(rule: OverlapRule, level: Level, rows: &Sparse) -> Option<Self> {
+    pub fn new(
+        rule: OverlapRule,
+        level: Level,
+        rows: &Sparse,
+        radius: Option<f64>,
+    ) -> Option<Self> {
         let longest_row = (0..rows.count()).map(|row| rows.span(row).len()).max()?;
-        let (vocabulary, terms, counts) = Vocabulary::new(rows, level);
+        let (mut vocabulary, terms, mut counts) = Vocabulary::new(rows, level);
+        let heavy_columns = heavy::columns(rule, rows, radius);
+        for &column in &heavy_columns {
+            counts[vocabulary.remove(column)? as usize] = 0;
+        }
+        let term_of = |entry: usize| Some(terms[entry]).filter(|&term| counts[term as usize] > 0);
         let mut postings = CountingSort::with_sizes(counts.iter().map(|&count| count as usize));
         let mut sizes = Vec::with_capacity(rows.count());
         let prepare = |part: Range<usize>| {
             let (mut entries, mut unit) = (Vec::new(), Vec::new());
             let each = |row: usize| {
-                let size = RowSize::of(rule, rows, row);
-                unit_vector(rule, rows, row, size, |entry| Some(terms[entry]), &mut unit);
+                let size = RowSize::of(rule, rows, row, &heavy_columns);
+                unit_vector(rule, rows, row, size, term_of, &mut unit);
                 entries.extend_from_slice(&unit);
                 size
             };
@@ -85,6 +98,7 @@ impl InvertedIndex {
             rule,
             level,
             vocabulary,
+            heavy_columns,
             terms,
             postings,
             sizes,
@@ -112,7 +126,9 @@ impl InvertedIndex {
         match self.rule {
             OverlapRule::Cosine | OverlapRule::Jaccard | OverlapRule::Hamming => true,
             OverlapRule::Euclidean | OverlapRule::Manhattan => {
-                self.has_small_integers && has_small_integers(queries, queries.span(query))
+                self.heavy_columns.is_empty()
+                    && self.has_small_integers
+                    && has_small_integers(queries, queries.span(query))
             }
         }
     }
@@ -152,12 +168,12 @@ fn sort_by_tail(postings: &mut Lists<Posting>) {
 }
 
 impl RowSize {
-    pub fn of(rule: OverlapRule, rows: &Sparse, row: usize) -> Self {
+    pub fn of(rule: OverlapRule, rows: &Sparse, row: usize, left_out: &[u32]) -> Self {
         let square = |weight: f64| weight * weight;
-        let mass: f64 = with_floats!(&rows.values, |values| {
-            values[rows.span(row)]
-                .iter()
-                .fold(0.0, |sum, value| sum + square(weight(rule, value.widen())))
+        let entries =
+            rows.span(row).filter(|&at| left_out.binary_search(&rows.columns[at]).is_err());
+        let mass = with_floats!(&rows.values, |values| {
+            entries.fold(0.0, |sum, at| sum + square(weight(rule, values[at].widen())))
         });
         match rule {
             OverlapRule::Cosine => {

@@ -5,14 +5,18 @@
 //! product of their tails (Cauchy-Schwarz; Anastasiu and Karypis use it in L2AP, 2014). Postings are
 //! sorted by tail, so a query stops reading each where that product falls to a chosen *cut*: common
 //! terms are hardly read at all. Rows whose partial sum plus the cut is enough are then checked.
+//!
+//! `index` holds the postings, and a `probe` adds them into partial `sums`. `heavy` picks columns to
+//! leave out. The largest difference is no sum, so `chebyshev` has an index of its own.
 
+mod chebyshev;
+mod heavy;
 mod index;
 mod probe;
 mod sums;
 mod vocabulary;
 
-use std::sync::Mutex;
-
+use chebyshev::ChebyshevIndex;
 use index::InvertedIndex;
 use probe::{Probe, Scratch};
 
@@ -20,6 +24,7 @@ use super::index::{Once, Outlook, Planner};
 use super::{Collector, Search, Task};
 use crate::base::pool;
 use crate::base::row_set::RowSet;
+use crate::base::spares::Spares;
 use crate::metric::{Metric, Space};
 use crate::rows::{Rows, Sparse, sample};
 
@@ -31,6 +36,11 @@ const USUAL_CUT: f64 = 0.4;
 const WORTH_AN_INDEX: usize = 4;
 
 pub fn planner(metric: &Metric) -> Option<Box<dyn Planner>> {
+    if metric.norm == Some(f64::INFINITY) {
+        return Some(Once::boxed(WORTH_AN_INDEX, |outlook| {
+            Some(Box::new(ChebyshevIndex::new(sparse(outlook.space.rows), outlook.settings.simd)))
+        }));
+    }
     metric.overlap_filter.map(|_| Once::boxed(WORTH_AN_INDEX, build))
 }
 
@@ -41,14 +51,19 @@ fn sparse<'a>(rows: &'a Rows) -> &'a Sparse {
 
 fn build(outlook: &Outlook) -> Option<Box<dyn Search>> {
     let rows = sparse(outlook.space.rows);
-    let index =
-        InvertedIndex::new(outlook.space.metric.overlap_filter?, outlook.settings.simd, rows)?;
+    let radius = outlook.radii.map(|radii| radii.outer);
+    let index = InvertedIndex::new(
+        outlook.space.metric.overlap_filter?,
+        outlook.settings.simd,
+        rows,
+        radius,
+    )?;
     let is_large = outlook.expected_queries >= 64 && rows.count() >= 4096;
-    let cut = match outlook.radii {
-        Some(radii) if is_large => cheapest_cut(&index, sparse(outlook.queries), radii.outer),
+    let cut = match radius {
+        Some(radius) if is_large => cheapest_cut(&index, sparse(outlook.queries), radius),
         _ => USUAL_CUT,
     };
-    Some(Box::new(InvertedSearch { index, cut, idle: Mutex::default() }))
+    Some(Box::new(InvertedSearch { index, cut, scratch: Spares::new() }))
 }
 
 /// Tries each cut on a sample of the queries.
@@ -67,8 +82,7 @@ fn cheapest_cut(index: &InvertedIndex, queries: &Sparse, radius: f64) -> f64 {
 struct InvertedSearch {
     index: InvertedIndex,
     cut: f64,
-    /// Too large to make for each task.
-    idle: Mutex<Vec<Scratch>>,
+    scratch: Spares<Scratch>,
 }
 
 impl Search for InvertedSearch {
@@ -77,15 +91,16 @@ impl Search for InvertedSearch {
     }
 
     fn search(&self, task: &Task, out: &mut dyn Collector) {
-        let idle = || self.idle.lock().expect("nothing raises under this lock");
-        let spare = idle().pop();
-        let mut scratch = spare.unwrap_or_else(|| Scratch::new(&self.index));
-        for query in task.range.clone() {
-            pool::checkpoint();
-            Probe::new(&self.index, sparse(task.queries), query, &mut scratch)
-                .search(task, self.cut, out);
-        }
-        idle().push(scratch);
+        self.scratch.with(
+            || Scratch::new(&self.index),
+            |scratch| {
+                for query in task.range.clone() {
+                    pool::checkpoint();
+                    Probe::new(&self.index, sparse(task.queries), query, scratch)
+                        .search(task, self.cut, out);
+                }
+            },
+        );
     }
 
     fn can_forget(&self) -> bool {

@@ -11,7 +11,7 @@
 use super::index::{InvertedIndex, ONE, Posting, RowSize, unit_vector};
 use super::sparse;
 use super::sums::{PartialSums, SUM_OF_ONE, Suspect};
-use crate::base::row_set::{RowSet, retain};
+use crate::base::row_set::{RowMarks, retain};
 use crate::metric::OverlapRule;
 use crate::rows::{Float, Sparse};
 use crate::search::overlap::{Overlap, is_sufficient, weight};
@@ -39,9 +39,8 @@ pub struct Scratch {
     unit: Vec<(u32, Posting)>,
     suspects: Vec<Suspect>,
     dots: Vec<(u32, f64)>,
-    /// The rows that have been checked for this query, as a list and as a set.
-    checked: Vec<u32>,
-    is_checked: RowSet,
+    /// The rows that have been checked for this query.
+    checked: RowMarks,
 }
 
 impl Scratch {
@@ -52,8 +51,7 @@ impl Scratch {
             unit: Vec::new(),
             suspects: Vec::new(),
             dots: Vec::new(),
-            checked: Vec::new(),
-            is_checked: RowSet::empty(index.sizes.len()),
+            checked: RowMarks::empty(index.sizes.len()),
         }
     }
 }
@@ -80,9 +78,9 @@ impl<'a> Probe<'a> {
         scratch: &'a mut Scratch,
     ) -> Self {
         let span = queries.span(query);
-        let size = RowSize::of(index.rule, queries, query);
+        let size = RowSize::of(index.rule, queries, query, &index.heavy_columns);
         scratch.unit.iter().for_each(|&(term, _)| scratch.weights[term as usize] = 0.0);
-        scratch.checked.drain(..).for_each(|row| scratch.is_checked.remove(row));
+        scratch.checked.clear();
         let term_of = |entry: usize| index.vocabulary.term(queries.columns[entry]);
         unit_vector(index.rule, queries, query, size, term_of, &mut scratch.unit);
         with_floats!(&queries.values, |values| for entry in span.clone() {
@@ -167,7 +165,7 @@ impl<'a> Probe<'a> {
             for at in 0..rest.len() {
                 let suspect = rest[at];
                 rest.swap(left, at);
-                let is_new = !self.scratch.is_checked.contains(suspect.row);
+                let is_new = !self.scratch.checked.contains(suspect.row);
                 left += usize::from(is_new & self.may_reach(overlap, suspect, unread));
             }
             rest = &mut rest[..left];
@@ -195,7 +193,7 @@ impl<'a> Probe<'a> {
         let mut bounds = self.bounds(out);
         retain(&mut dots, |(row, dot)| dot >= self.needed(bounds.outer, row).0);
         if self.can_shrink(out) {
-            batch.iter().for_each(|suspect| self.mark_checked(suspect.row));
+            batch.iter().for_each(|suspect| _ = self.scratch.checked.insert(suspect.row));
             dots.iter().for_each(|&(row, _)| prefetch(&rows.columns[rows.span(row as usize)]));
             dots.sort_unstable_by(|a, b| b.1.total_cmp(&a.1));
         }
@@ -215,10 +213,10 @@ impl<'a> Probe<'a> {
         if !rest.first().is_some_and(|&row| is_light(self, &bounds, row)) {
             return;
         }
-        suspects.iter().for_each(|suspect| self.mark_checked(suspect.row));
+        suspects.iter().for_each(|suspect| _ = self.scratch.checked.insert(suspect.row));
         let are_ties_exact = self.index.are_ties_exact_for(sparse(task.queries), self.query);
         while let Some(&row) = rest.split_off_first().filter(|&&row| is_light(self, &bounds, row)) {
-            if self.scratch.is_checked.contains(row) {
+            if self.scratch.checked.contains(row) {
                 continue;
             }
             let distance = self.report(task, row, 0.0, &mut bounds, out);
@@ -268,13 +266,9 @@ impl<'a> Probe<'a> {
         Bounds {
             outer: self.overlap(out.reach(self.query)),
             inner: (radii.inner >= 0.0).then(|| self.overlap(radii.inner)),
-            can_accept: !self.can_shrink(out) && is_sufficient(self.index.rule),
-        }
-    }
-
-    fn mark_checked(&mut self, row: u32) {
-        if self.scratch.is_checked.insert(row) {
-            self.scratch.checked.push(row);
+            can_accept: !self.can_shrink(out)
+                && is_sufficient(self.index.rule)
+                && self.index.heavy_columns.is_empty(),
         }
     }
 

@@ -58,6 +58,12 @@ impl Vocabulary {
         self.columns.as_ref().map_or(Some(column as usize), |used| used.binary_search(&column).ok())
     }
 
+    /// Returns the term that a column had.
+    pub fn remove(&mut self, column: u32) -> Option<u32> {
+        let slot = self.slot(column)?;
+        Some(std::mem::replace(&mut self.terms[slot], UNUSED))
+    }
+
     #[inline]
     pub fn term(&self, column: u32) -> Option<u32> {
         Some(self.terms[self.slot(column)?]).filter(|&term| term != UNUSED)
