@@ -75,6 +75,7 @@ def test_forms_of_one_table(command, form):
         (DECIMAL_COMMAS.partition("\n")[2], "'1,5'", "--decimal ,"),
         ('x\n"1,001.5"\n"1,001.75"\n"1,003.5"\n5\n', "'1,001.5'", "--decimal . --thousands ,"),
         ("x;n\n1.001,5;a\n1.001,7;b\n1.003;c\n5;d\n", "'1.001,5'", "--decimal , --thousands ."),
+        ("x;n\n1.000;a\n1.000;b\n1.002;c\n5;d\n", "'1.000'", "--decimal , --thousands ."),
         (CLEAN.encode("cp1252"), "not UTF-8", "--encoding cp1252"),
         (CLEAN.encode("utf-16"), "not UTF-8", "--encoding utf-16"),
         (CLEAN.replace(",", "\t").replace("Cy", '"C" y'), "line 4", "--no-quotes"),
@@ -155,6 +156,12 @@ def test_refusals(command, content, cause):
 def test_a_late_fraction_is_not_rounded(command, header, line):
     write("in.data", header + line.format(2) * 30_000 + line.format(1.6))
     assert command("cluster in.data --t1 0.1 --t2 0.1 --order input").members[1] == [30_000]
+
+
+@pytest.mark.parametrize("cells", [["1.200", "5.000"], ["1.125", "5"], ["0.250", "5"]])
+def test_points_between_semicolons_may_be_decimal(command, cells):
+    write("in.csv", "x;n\n" + "".join(f"{cell};a\n" for cell in cells))
+    assert command("cluster in.csv --t1 9 --t2 9").members == [[0, 1]]
 
 
 def test_other_formats(command):
@@ -273,6 +280,9 @@ def test_the_column_asked_for_marks_the_header(command):
     [
         ("id", [50, 7, 7, 900], True),
         ("customerID", [50, 7, 900, 3], True),
+        ("userid", [50, 7, 7, 900], True),
+        ("PostCode", [5000, 7000, 7000, 9000], True),
+        ("county_fips", [36061, 17031, 17031, 6037], True),
         ("geonameid", [50, 7, 900, 3], True),
         ("", [50, 7, 900, 3], True),
         ("Unnamed: 0", [50, 7, 900, 3], True),

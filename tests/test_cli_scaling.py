@@ -100,8 +100,9 @@ def test_a_category_may_be_typed_in_several_ways(command):
 
 def test_a_footnote_is_not_a_row_of_gaps(command):
     table = "name,x,y\na,1.5,2\nb,2.5,3\nc,3.5,7\n"
-    write("in.csv", f"{table}Source: our survey,,\n")
-    assert "line 5 (row 3, counting from 0) is a note" in command.refuses("cluster in.csv")
+    for more in ("", "Revised,,\n"):
+        write("in.csv", f"{table}Source: our survey,,\n{more}")
+        assert "line 5 (row 3, counting from 0) is a note" in command.refuses("cluster in.csv")
     write("in.csv", f"{table}Dee Dorn,,\n")
     assert "4 rows" in command("cluster in.csv").summary
 
@@ -147,3 +148,44 @@ def test_coordinates_are_not_mixed_with_other_numbers_unasked(command):
     assert "--columns" in message
     for options in ("--metric haversine_km", "--columns latitude,population", "--t1 5 --t2 5"):
         assert command(f"cluster in.csv {options}").members
+
+
+def test_a_column_that_is_seldom_large_is_in_another_unit(command):
+    rows = [f"{n % 7}.5,{n % 5}.5,{0 if n % 50 else 9000 + n}\n" for n in range(200)]
+    write("in.csv", "a,b,gain\n" + "".join(rows))
+    assert "their units differ" in command("cluster in.csv").summary
+
+
+def test_measures_and_names_are_no_categories_unasked(command):
+    rows = [f"{n % 7}.5,{50 + n % 30} kg,Ann {n % 95},{n % 3} doors\n" for n in range(100)]
+    write("in.csv", "x,weight,name,car\n" + "".join(rows))
+    summary = command("cluster in.csv --scale range").summary
+    assert "used x, car; left out weight (numbers mixed with text), name (few values" in summary
+    assert "used weight;" in command("cluster in.csv --scale range --columns weight").summary
+
+
+def test_bounds_among_numbers_are_no_codes(command):
+    write("in.csv", "x,dose\n" + "".join(f"0.5,{n}\n0.5,{n}\n1.5,<{n}\n" for n in range(5, 30)))
+    assert "'<5', not a finite number" in command.refuses("cluster in.csv")
+
+
+def test_months_are_dates_but_seasons_are_not(command):
+    write("in.csv", "when\n2023-07\n2023-08\n2023-09\n")
+    assert distances(command, "in.csv --scale range") == [0.5, 1, 0.5]
+    write("in.csv", "when\n2010-11\n2011-12\n2012-13\n")
+    assert distances(command, "in.csv --scale range --columns when") == pytest.approx([1, 1, 1])
+
+
+@pytest.mark.parametrize(
+    "index", [[7, 300, 7], pd.Index([7, 300, 9], name="who"), pd.date_range("2024", periods=3)]
+)
+def test_a_pandas_index_is_no_feature(command, index):
+    pd.DataFrame({"x": [0.5, 1.5, 4.5]}, index).to_parquet("in.parquet")
+    assert distances(command, "in.parquet") == [1, 4, 3]
+    assert distances(command, "in.parquet --scale range") == [0.25, 1, 0.75]
+
+
+def test_a_table_that_was_written_back_gives_the_same_canopies(command, incomes):
+    command("cluster in.csv --table -o once.csv")
+    command("cluster once.csv --table -o twice.csv")
+    assert command("cluster twice.csv").out == command("cluster in.csv").out

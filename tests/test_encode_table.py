@@ -144,3 +144,21 @@ def test_refusals(frame):
 def test_a_frame_that_a_run_refuses_points_here(frame, cells):
     with pytest.raises((ValueError, TypeError), match=r"column 'b'.*canopies\.encode_table"):
         canopies.cluster(frame(a=[1, 2], b=cells), 1, 1)
+
+
+def test_a_pandas_index_is_no_column_in_arrow_either():
+    frame = pd.DataFrame({"x": [0, 1, 4]}, index=[900, 3, 5])
+    assert encode_table(pa.Table.from_pandas(frame)).tolist() == [[0], [0.25], [1]]
+
+
+def test_periods_are_dates():
+    months = pd.PeriodIndex(["2023-07", "2023-08", "2023-09"], freq="M")
+    assert encode_table(pd.DataFrame({"month": months})).tolist() == [[0], [0.5], [1]]
+
+
+@pytest.mark.parametrize("cells", [[1.5, 2, 30], [dt.date(2024, 1, day) for day in (1, 2, 9)]])
+def test_a_word_does_not_turn_quantities_into_categories(cells):
+    frame = pd.DataFrame({"x": [*cells, "n/a"]})
+    with pytest.raises(TypeError, match="column 'x' of table holds 'n/a' among"):
+        encode_table(frame)
+    assert encode_table(frame.astype("category")).shape == (4, 4)

@@ -102,6 +102,9 @@ def _as_frame(table: Any, name: str) -> nw.DataFrame[Any]:
         raise TypeError(
             f"{name} must be a pandas, Polars or PyArrow data frame, got {type(table).__name__}"
         )
+    # Arrow keeps the index of a pandas frame as columns, which the frame itself would not give.
+    if frame.implementation.is_pyarrow() and (about := table.schema.pandas_metadata):
+        frame = frame.drop([column for column in frame.columns if column in about["index_columns"]])
     if not frame.columns:
         raise ValueError(f"{name} has no columns")
     return frame
@@ -163,24 +166,31 @@ def _factorize(series: nw.Series[Any]) -> tuple[list[Any], Array]:
 
 
 def _from_distinct(values: list[Any], codes: Array, place: str) -> Quantities | Categories | None:
-    """A column of Python objects, which are quantities if all are of one such kind."""
-    kinds, amounts = set(), []
-    for value in values:
-        kind, amount = _measure(value)
-        kinds.add(kind)
-        if kind == "categories" or len(kinds) > 1:
-            return _categories(values, codes)
-        amounts.append(amount)
+    """A column of Python objects, which is of quantities if three in four of its values are."""
+    if all(isinstance(value, str) for value in values):
+        return _categories(values, codes)
+    kinds, amounts = zip(*map(_measure, values), strict=True)
+    if 4 * kinds.count("categories") > len(values):
+        return _categories(values, codes)
+    if len(set(kinds)) > 1:
+        kind = max(sorted(set(kinds)), key=kinds.count)
+        stray = next(value for value, own in zip(values, kinds, strict=True) if own != kind)
+        raise TypeError(
+            f"{place} holds {reprlib.repr(stray)} among {kind}; mend it, or make the column "
+            "categorical"
+        )
     origin = amounts[0] if all(isinstance(amount, int) for amount in amounts) else 0
     offsets = np.array([*(float(amount - origin) for amount in amounts), np.nan])[codes]
-    column = _from_floats(kinds.pop(), offsets, place)
+    column = _from_floats(kinds[0], offsets, place)
     return column and column._replace(origin=Fraction(origin))
 
 
-def _measure(value: object) -> tuple[str, Any]:
+def _measure(value: Any) -> tuple[str, Any]:
     """The kind of column that `value` belongs in, and its number or seconds."""
     if isinstance(value, Real | Decimal) and not isinstance(value, bool):
         return "numbers", int(value) if isinstance(value, Integral) else value
+    if type(value).__name__ == "Period":  # Of pandas, which may not be installed.
+        return _measure(value.start_time)
     if isinstance(value, datetime.datetime):
         return "dates", value.replace(tzinfo=value.tzinfo or datetime.UTC).timestamp()
     if isinstance(value, datetime.date):

@@ -32,7 +32,10 @@ DAY_LIKE = (
     r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/]\d\d?[-/](\d\d){1,2}|\d\d?\.\d\d?\.\d{4}|\d\d(\.\d\d){2}"
     rf"|\d\d?[ -]{MONTH}[ -](\d\d){{1,2}}|{MONTH} \d\d?, \d{{4}}"
 )
-DATE_LIKE = re.compile(rf"({DAY_LIKE})([ T]\d.*)?|([01]?\d|2[0-3]):\d\d(:\d\d)?( [AP]M)?", re.I)
+# All cells must match this, since seasons such as 2011-12 and 2012-13 are categories.
+MONTH_OF_YEAR = r"^(19|20)\d\d-(0[1-9]|1[0-2])$"
+CLOCK_LIKE = r"([01]?\d|2[0-3]):\d\d(:\d\d)?( [AP]M)?"
+DATE_LIKE = re.compile(rf"({DAY_LIKE})([ T]\d.*)?|{CLOCK_LIKE}", re.IGNORECASE)
 
 
 def read_dates(column: Column, date_format: str | None) -> pa.Array | None:
@@ -42,6 +45,8 @@ def read_dates(column: Column, date_format: str | None) -> pa.Array | None:
     sample = column.texts.drop_null()[:SAMPLE_CELLS].to_pylist()
     is_given = date_format and any(_parse(cell, date_format) for cell in sample)
     if not is_given:
+        if pc.all(pc.match_substring_regex(column.texts, MONTH_OF_YEAR)).as_py():
+            return pc.strptime(column.texts, "%Y-%m", "us")
         if 2 * sum(1 for cell in sample if DATE_LIKE.fullmatch(cell)) <= len(sample):
             return None
         for kind in (pa.timestamp("us"), pa.timestamp("us", "UTC"), pa.timestamp("ns", "UTC")):

@@ -19,21 +19,25 @@ from ..spelling import is_number
 from . import roles
 from .dates import read_dates
 from .numbers import (
+    SAMPLE_ROWS,
     WRITTEN,
     Column,
     is_vector,
     read_columns,
     read_vectors,
-    refuse_footnote,
+    refuse_footnotes,
+    refuse_thousands_points,
     refuse_totals,
 )
 from .table import Table, fold
 
-SAMPLE_ROWS = 1000
 # A column that spreads so many times as wide as a quarter of the others is in another unit.
 OTHER_UNIT = 10
 # So many different words among whole numbers make them codes, such as tickets or house numbers.
 LEAST_CODES = 10
+FEW_CATEGORIES = 20
+# As categories, 70 kg would be as far from 71 kg as from 200 kg.
+MEASURE = r"^[-+]?\d[\d.,]* ?[^\d\s]{0,7}$"
 MOST_SPELLINGS = 4 * MOST_CATEGORIES
 HINT = ", or name the columns to use with --columns"
 
@@ -65,27 +69,30 @@ def read_features(
             _refuse_coordinates_among_others(table, [column.at for column in numeric])
         reason = _reason_to_scale(numeric, others if asked or not numeric else [])
         scale = reason and "range"
+    if asked and not scale:
+        numeric, others = numeric + others, []
+    if table.style and table.style.delimiter == ";" and not options.thousands:
+        for column in numeric:
+            refuse_thousands_points(column)
     hint = "" if asked else HINT
-    if scale:
-        columns = {column.at: column.checked(hint, scaled=True) for column in numeric}
-        for column in others:
-            cells = _dates_or_categories(column, options, bool(asked and options.scale))
-            (left_out if isinstance(cells, str) else columns)[column.at] = cells
-    else:
-        left_out |= {column.at: "not numbers" for column in others if not asked}
-        numeric += others if asked else []
-        columns = {column.at: column.checked(hint) for column in numeric}
+    columns = {column.at: column.checked(hint, scaled=bool(scale)) for column in numeric}
+    for column in others:
+        is_asked = bool(asked and options.scale)
+        cells = _dates_or_categories(column, options, is_asked) if scale else "not numbers"
+        if isinstance(cells, str):
+            left_out[column.at] = cells
+        else:
+            columns[column.at] = cells
     used = [at for at in asked or sorted(columns) if at in columns]
     if not used:
         raise _nothing_to_use(table, left_out)
     measured = [column.at for column in numeric] if scale else used
     data = stack_columns([columns[at] for at in measured], table.n_rows, np.float64)
     refuse_totals(table, data)
-    refuse_footnote(table, data)
-    if not scale:
-        return Features(data, used, left_out)
-    frame = pa.table([columns[at] for at in used], [f"{table.labels[at]} ({at})" for at in used])
-    return Features(frame, used, left_out, scale, reason)
+    refuse_footnotes(table, data)
+    if scale:
+        data = pa.table([columns[at] for at in used], [f"{table.labels[at]} ({at})" for at in used])
+    return Features(data, used, left_out, scale, reason)
 
 
 def read_ranking(table: Table, at: int, options: Namespace) -> Array:
@@ -104,21 +111,11 @@ def _sort_out(
     table: Table, asked: list[int], reserved: Collection[int], options: Namespace
 ) -> tuple[dict[int, str], list[Column], list[Column]]:
     """The columns that are of no use, with the reasons; those of numbers; and the others."""
-    left_out: dict[int, str] = {}
-    candidates = []
-    for at in asked or [at for at in range(len(table.names)) if at not in reserved]:
-        kind = table.schema[at].type
-        if asked and is_vector(table, at):
-            raise ValueError(
-                f"column {table.labels[at]!r} holds vectors, so it must be named alone"
-            )
-        if not asked and (kind.num_fields or "binary" in str(kind) or is_vector(table, at)):
-            left_out[at] = (
-                "lists, which --columns can name" if is_vector(table, at) else "not numbers"
-            )
-        else:
-            candidates.append(at)
-    columns = read_columns(table, candidates, options)
+    if vectors := [table.labels[at] for at in asked if is_vector(table, at)]:
+        raise ValueError(f"column {vectors[0]!r} holds vectors, so it must be named alone")
+    left_out = {} if asked else roles.bookkeeping(table) | _nested_or_binary(table)
+    free = [at for at in range(len(table.names)) if at not in reserved and at not in left_out]
+    columns = read_columns(table, asked or free, options)
     numeric, others = [], []
     n_numeric = sum(1 for column in columns if 2 * column.n_numbers >= table.n_rows)
     for column in columns:
@@ -133,6 +130,14 @@ def _sort_out(
         else:
             others.append(column)
     return left_out, numeric, others
+
+
+def _nested_or_binary(table: Table) -> dict[int, str]:
+    return {
+        at: "lists, which --columns can name" if is_vector(table, at) else "not numbers"
+        for at, kind in enumerate(table.schema.types)
+        if kind.num_fields or "binary" in str(kind) or is_vector(table, at)
+    }
 
 
 def _holds_numbers(column: Column) -> bool:
@@ -167,9 +172,12 @@ def _reason_to_scale(numeric: list[Column], others: list[Column]) -> str | None:
     sample = np.sort([column.values[::step] for column in numeric])
     # The middle nine tenths of a column, so that an outlier does not pass for a unit.
     tail = sample.shape[1] // 20
-    spreads = sample[:, -1 - tail] / 2 - sample[:, tail] / 2
-    spreads = np.sort(spreads[spreads > 0])
-    if len(spreads) and spreads[-1] / OTHER_UNIT >= spreads[(len(spreads) - 1) // 4]:
+    middles = sample[:, -1 - tail] / 2 - sample[:, tail] / 2
+    if not middles.any():
+        return None
+    # A column such as capital gains is nearly all 0, and has its spread in the tails.
+    widest = np.where(middles > 0, middles, sample[:, -1] / 2 - sample[:, 0] / 2).max()
+    if widest / OTHER_UNIT >= np.quantile(middles[middles > 0], 0.25, method="lower"):
         return "their units differ"
     return None
 
@@ -181,10 +189,18 @@ def _dates_or_categories(column: Column, options: Namespace, is_asked: bool) -> 
     coded = column.texts.dictionary_encode()
     if not pa.types.is_dictionary(column.cells.type):
         coded = _merge_spellings(coded, column.table)
-    if len(coded.dictionary) > MOST_CATEGORIES:
+    n_values, n_cells = len(coded.dictionary), len(coded) - coded.null_count
+    if n_values > MOST_CATEGORIES:
         return f"over {MOST_CATEGORIES} categories"
-    if not is_asked and len(coded.dictionary) == len(coded) - coded.null_count:
+    if is_asked:
+        return coded
+    if n_values == n_cells:
         return "no value repeats"
+    if n_values > FEW_CATEGORIES:
+        if 2 * pc.match_substring_regex(coded.dictionary, MEASURE).true_count > n_values:
+            return "numbers mixed with text"
+        if 2 * n_values > n_cells:
+            return "few values repeat"
     return coded
 
 

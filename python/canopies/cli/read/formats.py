@@ -68,7 +68,9 @@ def _read_shard(argument: str, file: str, options: Namespace) -> Table:
     for key, value in keys.items():
         cell = pa.scalar(None if value == HIVE_GAP else value, pa.string())
         cells = cells.append_column(key, pa.repeat(cell, shard.n_rows).dictionary_encode())
-    return Table(shard.name, cells, shard.style)
+    extended = Table(shard.name, cells, shard.style)
+    extended.remarks = shard.remarks
+    return extended
 
 
 class ParquetTable(Table):

@@ -24,11 +24,15 @@ from .table import GAPS, Table
 SPACES = " \u00a0\u202f"
 PLAIN = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 GROUPED = r"\d{{1,3}}([{mark}]\d{{3}})+"
-# A number as people write it: 1,5 or 1.234,5 or $12 or (3.5) or 40%.
+# A number as people write it: 1,5 or 1.234,5 or $12 or (3.5) or 40% or <5.
 WRITTEN = re.compile(
-    rf"\s*[-+\u2212(]?[$€£¥]?\s?({GROUPED.format(mark='.,' + SPACES + chr(39))}|\d+)([.,]\d+)?"
+    r"\s*([<>]=? ?)?[-+\u2212(]?[$€£¥]?\s?"
+    rf"({GROUPED.format(mark='.,' + SPACES + chr(39))}|\d+)([.,]\d+)?"
     r"([eE][-+]?\d+)?\s?[%$€£¥]?[-)]?\s*"
 )
+POINTED = re.compile(r"-?(0|[1-9]\d{0,2}(\.\d{3})?)")
+SAMPLE_ROWS = 1000
+MOST_FOOTNOTES = 10
 TOTAL = re.compile(r"\W*((grand|sub) ?)?(totals?|sum)\W*", re.IGNORECASE)
 # Short columns are parsed together, so that a wide table does not pay for each.
 GROUP_CELLS = 1 << 17
@@ -200,13 +204,32 @@ def refuse_totals(table: Table, data: Array) -> None:
         raise ValueError(f"{table.place(len(rest))} is a row of totals, not data; delete it")
 
 
-def refuse_footnote(table: Table, data: Array) -> None:
-    """Refuse a last row that is a note, padded with empty cells, rather than fill its gaps."""
-    if table.style and data.size and np.isnan(data[-1]).all():
-        first, *others = table.row(len(data) - 1, range(len(table.names)))
+def refuse_footnotes(table: Table, data: Array) -> None:
+    """Refuse a note among the last rows, padded with empty cells, rather than fill its gaps."""
+    if not (table.style and data.size):
+        return
+    for row in range(len(data))[::-1][:MOST_FOOTNOTES]:
+        if not np.isnan(data[row]).all():
+            return
+        first, *others = table.row(row, range(len(table.names)))
         is_note = first.startswith(("*", "(")) or ": " in first or len(first.split()) > 3
         if is_note and not "".join(others).strip():
-            raise ValueError(f"{table.place(len(data) - 1)} is a note, not data; delete it")
+            raise ValueError(f"{table.place(row)} is a note, not data; delete it")
+
+
+def refuse_thousands_points(column: Column) -> None:
+    """Refuse 1.200 beside 950 where semicolons suggest that a point is no decimal mark."""
+    sample = as_text(column.cells[:SAMPLE_ROWS]).fill_null("").to_pylist()
+    if not all(POINTED.fullmatch(cell) for cell in sample if cell):
+        return
+    # A writer of fractions either keeps the zeros at their end, as in 950.000, or drops them all.
+    padded = [row for row, cell in enumerate(sample) if "." in cell and cell.endswith("0")]
+    if padded and any(cell and "." not in cell for cell in sample):
+        fault = (
+            f"holds {sample[padded[0]]!r}; give --decimal , --thousands . if the point marks "
+            "thousands, or else --thousands ,"
+        )
+        raise column.table.refusal(padded[0], column.at, fault)
 
 
 def _remedy(cell: str) -> str:

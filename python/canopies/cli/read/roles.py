@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from itertools import pairwise
 
 import numpy as np
 
@@ -14,7 +15,9 @@ from .table import Table
 # These names mark whole numbers as ids.
 ID_NAME = re.compile(
     r"\b(id|uid|uuid|guid|rowid|isbn|sku|ssn|unnamed)\b"
-    r"|\b(zip|zipcode|postcode|postal|phone)( code| no| nr| number| \d+)?$"
+    r"|\b(user|cust|customer|client|item|product|order|store|movie|session)id$"
+    r"|\b(zip|zipcode|post ?code|postal|postalcode|plz|fips|phone|telephone|tel)"
+    r"( code| cd| no| nr| number| \d+)?$"
 )
 # So many rows that count up are no accident.
 PLAINLY_COUNTED = 20
@@ -23,8 +26,19 @@ KEY_NAME = re.compile(
     r"(^|\b(?!(pa|b|ac|gr|m|hum|lip|liqu|sol|flu|val)id$)\w+id"  # userid, but not paid or lipid
     r"|\b(index|idx|key|code|row|rownum|no|nr|num|number)|index level \d)$"
 )
+RESULT_NAMES = re.compile(r"canopy(_\d+)?,is_center(_\d+)?")
 AXIS_NAME = re.compile(r"[xyz]( ?\d+)?")
 LATITUDE, LONGITUDE = {"lat", "latitude"}, {"lon", "lng", "long", "longitude"}
+
+
+def bookkeeping(table: Table) -> dict[int, str]:
+    """The columns that pandas or `cluster --table` added to the data, and what each is."""
+    index = (table.schema.pandas_metadata or {}).get("index_columns", [])
+    found = {at: "the index" for at, name in enumerate(table.names) if name in index}
+    for at, pair in enumerate(pairwise(table.names)):
+        if RESULT_NAMES.fullmatch(",".join(pair)):
+            found[at] = found[at + 1] = "an earlier result"
+    return found
 
 
 def is_id(column: Column, other_columns: int) -> bool:
