@@ -10,8 +10,12 @@ from support import (
     DENSE_SEARCHES,
     assert_nearest_matches_oracle,
     assert_runs_match_oracle,
+    every_path,
     run_options,
+    thresholds,
 )
+
+import canopies
 
 METRICS = [
     oracle.euclidean,
@@ -87,6 +91,29 @@ def test_nearest_equals_the_oracle(metric, data):
     )
 
 
+def assert_neighbors_match_oracle(x, queries, metric, **options):
+    query_rows = None if queries is None else queries.tolist()
+    expected = oracle.neighbors(x.tolist(), query_rows, metric, **options)
+    for number, path in enumerate(every_path(DENSE_SEARCHES)):
+        settings = {"metric": metric.__name__, "n_jobs": 1 + number % 3}
+        found = canopies.neighbors(x, queries, **settings, **options)
+        assert np.diff(found.starts).tolist() == [len(near) for near in expected], path
+        pairs = zip(found.distances.tolist(), found.indices.tolist(), strict=True)
+        assert list(pairs) == [pair for near in expected for pair in near], path
+
+
+@by_metric
+@settings(max_examples=settings().max_examples // 3)
+@given(data=st.data())
+def test_top_k_equals_the_oracle(metric, data):
+    x = data.draw(rows_for(metric))
+    k = data.draw(st.sampled_from([1, 2, 10, 15, 16, 17, 70]))
+    radius = data.draw(st.none() | thresholds(x.tolist(), metric))
+    split = data.draw(st.sampled_from([None, 1, len(x) // 2]))
+    rows, queries = (x, None) if split is None else (x[split:], x[: split + 3].astype(float))
+    assert_neighbors_match_oracle(rows, queries, metric, k=k, radius=radius, inclusive=True)
+
+
 @pytest.mark.parametrize("metric", METRICS[:3], ids=lambda metric: metric.__name__)
 @pytest.mark.parametrize("gap", [30, 3e3, 3e5])
 def test_ties_far_from_the_origin(metric, gap):
@@ -102,3 +129,4 @@ def test_ties_far_from_the_origin(metric, gap):
     options = {"t1": t1, "t2": t2, "inclusive": True, "order": list(range(len(x)))}
     assert_runs_match_oracle(x, rows, metric, options, DENSE_SEARCHES)
     assert_nearest_matches_oracle(x[20:], x[:20], rows[20:], rows[:20], metric, DENSE_SEARCHES)
+    assert_neighbors_match_oracle(x, None, metric, k=5)

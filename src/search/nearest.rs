@@ -235,6 +235,10 @@ impl<'a> NearestJob<'a> {
     ) {
         debug_assert_eq!(order.len(), self.queries.len());
         let count = self.top.count;
+        // Threads that fault in one page at the same time each clear it, so all are touched first.
+        pool::map(places.chunks_mut(1 << 20), |part| {
+            part.iter_mut().step_by(256).for_each(|place| place.row = Neighbor::NO_ROW);
+        });
         let mut positions = zeroed::<u32>(order.len());
         (0..).zip(order).for_each(|(position, &query)| positions[query as usize] = position);
         let mut homes: Vec<&mut [Neighbor]> = order.iter().map(|_| Default::default()).collect();

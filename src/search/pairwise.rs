@@ -63,15 +63,21 @@ fn measure_dense<A: Float, B: Float>(
         for query in task.range.clone() {
             let own = &queries[query * width..][..width];
             let mut best = (f64::INFINITY, some.start);
+            let mut second = f64::INFINITY;
             for ((row, other), distance) in
                 some.clone().zip(cells.chunks_exact(width)).zip(&mut distances)
             {
                 *distance = reference::dense(formula, own, other);
+                let beaten = select_unpredictable(*distance < best.0, best.0, *distance);
+                second = select_unpredictable(beaten < second, beaten, second);
                 best = select_unpredictable(*distance < best.0, (*distance, row), best);
             }
             // The nearest row goes first, as it may put all the others out of reach.
             out.offer(query, best.1 as u32, best.0);
             let reach = out.reach(query);
+            if second > reach {
+                continue;
+            }
             for (row, &distance) in some.clone().zip(&distances) {
                 if (distance <= reach) & (row != best.1) {
                     out.offer(query, row as u32, distance);

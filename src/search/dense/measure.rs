@@ -3,55 +3,65 @@
 //! The reference adds a pair's columns in turn, so each step waits for the last. Here a lane is a
 //! row: 16 rows are transposed, and their sums advance together. Each is the reference's own sum.
 
-use bytemuck::{cast, cast_slice};
+use bytemuck::{Zeroable, cast_slice};
 
+use super::dense;
 use crate::base::pool;
-use crate::metric::{ColumnSum, Formula, reference};
+use crate::metric::{ColumnSum, Formula, Space, reference};
 use crate::rows::{Dense, Float};
 use crate::search::Neighbor;
-use crate::simd::{LANES, Level, Simd, dispatch, prefetch, transpose};
+use crate::simd::{LANES, Lanes, Level, Simd, dispatch, prefetch, transpose, window};
 use crate::with_floats;
 
-/// With fewer rows than this, most lanes would be idle.
-const LEAST_ROWS: usize = 3;
+/// Fewer rows than this are measured as quickly one by one.
+const LEAST_ROWS: usize = 7;
+/// How many words ahead each row is fetched.
+const AHEAD: usize = 4 * LANES;
 
-/// Appends the `chosen` rows, with their distances from `query`, to `out`.
+/// Appends the `chosen` rows, with their distances from one of the `queries`, to `out`.
 pub fn measure(
     level: Level,
-    formula: Formula,
-    query: &[f64],
-    rows: &Dense,
+    space: Space,
+    queries: &Dense,
+    query: usize,
     chosen: &[u32],
     out: &mut Vec<Neighbor>,
 ) {
-    with_floats!(&rows.values, |values| measure_in(level, formula, query, values, chosen, out))
+    let rows = dense(space.rows);
+    let formula = space.metric.formula;
+    with_floats!(&queries.values, |all| with_floats!(&rows.values, |values| {
+        let query = &all[queries.span(query)];
+        let cells = |row: u32| &values[rows.span(row as usize)];
+        let mut rest = chosen;
+        if let Formula::Columns(sum) = formula
+            && rows.width >= LANES
+            && rest.len() >= LEAST_ROWS
+        {
+            let query = Vec::from_iter(query.iter().map(|cell| cell.widen()));
+            while rest.len() >= LEAST_ROWS {
+                pool::checkpoint();
+                let some = rest.split_off(..rest.len().min(LANES)).expect("in range");
+                let lanes = std::array::from_fn(|lane| cells(some[lane.min(some.len() - 1)]));
+                let distances = sixteen(level, sum, &query, &lanes);
+                out.extend(
+                    some.iter().zip(distances).map(|(&row, distance)| Neighbor { distance, row }),
+                );
+            }
+        }
+        out.reserve(rest.len());
+        for &row in rest {
+            out.push(Neighbor { distance: reference::dense(formula, query, cells(row)), row });
+        }
+    }))
 }
 
-fn measure_in<T: Float>(
+fn sixteen<T: Float>(
     level: Level,
-    formula: Formula,
+    sum: ColumnSum,
     query: &[f64],
-    values: &[T],
-    chosen: &[u32],
-    out: &mut Vec<Neighbor>,
-) {
-    let cells = |row: u32| &values[row as usize * query.len()..][..query.len()];
-    for some in chosen.chunks(LANES) {
-        if let Formula::Columns(sum) = formula
-            && query.len() >= LANES
-            && some.len() >= LEAST_ROWS
-        {
-            pool::checkpoint();
-            let rows = std::array::from_fn(|lane| cells(some[lane.min(some.len() - 1)]));
-            let distances = dispatch!(level, |simd| in_lanes(simd, sum, query, &rows));
-            out.extend(
-                some.iter().zip(distances).map(|(&row, distance)| Neighbor { distance, row }),
-            );
-        } else {
-            let distance = |row| reference::dense(formula, query, cells(row));
-            out.extend(some.iter().map(|&row| Neighbor { distance: distance(row), row }));
-        }
-    }
+    rows: &[&[T]; LANES],
+) -> [f64; LANES] {
+    dispatch!(level, |simd| in_lanes(simd, sum, query, rows))
 }
 
 #[inline(always)]
@@ -61,54 +71,83 @@ fn in_lanes<S: Simd, T: Float>(
     query: &[f64],
     rows: &[&[T]; LANES],
 ) -> [f64; LANES] {
-    let per_vector = LANES * size_of::<u32>() / size_of::<T>();
+    // A float64 is two words, so 16 columns of them take two squares.
+    let squares = size_of::<T>() / size_of::<u32>();
+    let words = query.len() * squares;
+    let mut sources: [&[u32]; LANES] = [&[]; LANES];
+    for lane in 0..LANES {
+        sources[lane] = &cast_slice(rows[lane])[..words];
+    }
     let mut totals = [[0.0; LANES]; 3];
-    for (start, own) in (0..).step_by(per_vector).zip(query.chunks(per_vector)) {
-        let mut square = [simd.splat_int(0); LANES];
-        for lane in 0..LANES {
-            square[lane] = simd.load_some(cast_slice(&rows[lane][start..]));
-            if let Some(ahead) = rows[lane].get(start + 3 * per_vector) {
-                prefetch(std::slice::from_ref(ahead));
+    let mut columns = [Lanes::zeroed(); 2 * LANES];
+    for (block, own) in query.chunks(LANES).enumerate() {
+        for square in 0..squares {
+            let turned =
+                transpose(simd, load(simd, &sources, words, (block * squares + square) * LANES));
+            let columns = &mut columns[square * LANES..][..LANES];
+            for at in (0..LANES).step_by(2) {
+                let pair = [turned[at], turned[at + 1]];
+                let [first, second] = if squares == 2 { simd.zip(pair[0], pair[1]) } else { pair };
+                columns[at].0 = simd.store_ints(first);
+                columns[at + 1].0 = simd.store_ints(second);
             }
         }
-        let words = transpose(simd, square);
+        // Columns that are 0 in both rows add nothing to any sum.
+        let mut padded = [0.0; LANES];
+        let own = own.first_chunk().unwrap_or_else(|| {
+            padded[..own.len()].copy_from_slice(own);
+            &padded
+        });
+        let columns = cast_slice::<_, [T; LANES]>(&columns).first_chunk().expect("16 columns");
         // One loop for each formula, so that none has a branch.
-        macro_rules! add_columns {
+        macro_rules! by_formula {
             ($($variant:ident)*) => {
                 match sum {$(
-                    ColumnSum::$variant => for (at, &a) in own.iter().enumerate() {
-                        let column = column::<S, T>(simd, &words, at);
-                        for lane in 0..LANES {
-                            let before = [totals[0][lane], totals[1][lane], totals[2][lane]];
-                            [totals[0][lane], totals[1][lane], totals[2][lane]] =
-                                ColumnSum::$variant.add(before, a, column[lane]);
-                        }
-                    }
+                    ColumnSum::$variant => add_columns(ColumnSum::$variant, own, columns, &mut totals),
                 )*}
             };
         }
-        add_columns!(Euclidean Manhattan Chebyshev Cosine Jaccard Hamming);
+        by_formula!(Euclidean Manhattan Chebyshev Cosine Jaccard Hamming);
     }
     let mut distances = [0.0; LANES];
-    for lane in 0..LANES {
-        distances[lane] =
-            sum.finish([totals[0][lane], totals[1][lane], totals[2][lane]], query.len());
+    for (lane, distance) in distances.iter_mut().enumerate() {
+        *distance = sum.finish([totals[0][lane], totals[1][lane], totals[2][lane]], query.len());
     }
     distances
 }
 
-/// Column `at` of 16 rows whose 32-bit `words` have been transposed. A float64 is two words.
+/// From each of the `rows`, which have `len` words, the 16 from `start` on. Zeros follow the last.
 #[inline(always)]
-fn column<S: Simd, T: Float>(simd: S, words: &[S::Ints; LANES], at: usize) -> [f64; LANES] {
-    if size_of::<T>() == size_of::<u32>() {
-        let singles: [f32; LANES] = cast(simd.store_ints(words[at % LANES]));
-        let mut doubles = [0.0; LANES];
+fn load<S: Simd>(simd: S, rows: &[&[u32]; LANES], len: usize, start: usize) -> [S::Ints; LANES] {
+    let mut square = [simd.splat_int(0); LANES];
+    if start + LANES <= len {
+        let ahead = (start + AHEAD).min(len - 1);
         for lane in 0..LANES {
-            doubles[lane] = singles[lane].into();
+            let row = &rows[lane][..len];
+            square[lane] = simd.load_ints(window(row, start));
+            prefetch(std::slice::from_ref(&row[ahead]));
         }
-        doubles
-    } else {
-        let [low, high] = simd.zip(words[2 * at % LANES], words[(2 * at + 1) % LANES]);
-        cast([simd.store_ints(low), simd.store_ints(high)])
+    } else if start < len {
+        for lane in 0..LANES {
+            square[lane] = simd.load_some(&rows[lane][start..]);
+        }
+    }
+    square
+}
+
+/// The loop over the lanes is the outer one, which is the one that the compiler makes into vectors.
+#[inline(always)]
+fn add_columns<T: Float>(
+    sum: ColumnSum,
+    query: &[f64; LANES],
+    columns: &[[T; LANES]; LANES],
+    totals: &mut [[f64; LANES]; 3],
+) {
+    for lane in 0..LANES {
+        let mut own = [totals[0][lane], totals[1][lane], totals[2][lane]];
+        for at in 0..LANES {
+            own = sum.add(own, query[at], columns[at][lane].into());
+        }
+        [totals[0][lane], totals[1][lane], totals[2][lane]] = own;
     }
 }

@@ -22,6 +22,7 @@
 //! | power | a distance as kernels compute it: its square for `L2`, and otherwise itself |
 //! | band | the distances between points that leave a pair unsure about one radius |
 //! | reach | the estimated distance past which a query wants no row |
+//! | packet | the queries in one leaf of a tree, which are searched for together |
 //! | cell | the rows that are nearest to one *pivot*; each of its tiles has an enclosing *ball* |
 //!
 //! In the derivations of error bounds, `u = 2^-24` is the unit roundoff of float32, which is half

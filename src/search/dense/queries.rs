@@ -21,7 +21,21 @@ pub struct Queries {
 
 impl Queries {
     pub fn new(view: &View, queries: &Dense, chosen: &[u32], with_bytes: bool) -> Self {
-        let make = |some| Self::of_one_tile(view, queries, some, with_bytes);
+        Self::from_tiles(view, chosen, |some| Self::of_one_tile(view, queries, some, with_bytes))
+    }
+
+    /// The same without the full points, unless the kernel works on those.
+    pub fn for_kernel(view: &View, queries: &Dense, chosen: &[u32], with_bytes: bool) -> Self {
+        Self::from_tiles(view, chosen, |some| {
+            let mut part = Self::of_one_tile(view, queries, some, with_bytes);
+            if with_bytes || view.projection.is_some() {
+                part.points = part.points.truncated(0);
+            }
+            part
+        })
+    }
+
+    fn from_tiles(view: &View, chosen: &[u32], make: impl Fn(&[u32]) -> Self + Sync) -> Self {
         let parts = chosen.chunks(TILE);
         let is_wide = view.embedding.width > TILE;
         let parts = if is_wide { pool::map(parts, make) } else { parts.map(make).collect() };
@@ -63,16 +77,12 @@ impl Queries {
         self
     }
 
-    /// Frees the full points, unless the kernel works on them.
-    pub fn without_spare_points(mut self) -> Self {
-        if self.projected.is_some() || self.sketches.is_some() {
-            self.points = self.points.truncated(0);
-        }
-        self
-    }
-
     pub fn len(&self) -> usize {
         self.rows.len()
+    }
+
+    pub fn has_sketches(&self) -> bool {
+        self.sketches.is_some()
     }
 
     /// How far a query's sketch is from its point.

@@ -170,8 +170,7 @@ impl TileCollector for RadiusFilter<'_> {
         let norm = self.view.embedding.norm;
         let error = self.queries.error(query);
         let mut unsure = tile.maybe_within(simd, norm, powers, self.limits.reaches[query] + error);
-        // A projection gives only lower bounds.
-        if self.view.projection.is_none() {
+        if self.view.gives_upper_bounds() {
             if query != self.hit_query || self.hit_count > BUFFER {
                 self.hand_over();
                 self.hit_query = query;

@@ -8,6 +8,8 @@
 //!   measurement does, so rows wait on a *shortlist*, and only those whose lower end is still within
 //!   reach after the last tile are measured: about k of them, not `k ln(n / k)`.
 //! - A tile with many rows in reach, such as the first, narrows the reach before any is listed.
+//! - Sketches can leave several times k rows. The full points then thin those out, for less than the
+//!   reference would cost.
 //! - Ties can fill a shortlist, and projections and `Count` give no upper ends. Then the list is
 //!   measured early, least lower end first, and the reach follows the measurements.
 
@@ -17,20 +19,17 @@ use super::collector::{TileCollector, TileRows};
 use super::dense;
 use super::embedding::TieReach;
 use super::measure::measure;
-use super::norm::Norm;
-use super::points::{Column, TILE, floats};
+use super::points::{Column, Points, TILE, floats};
 use super::queries::Queries;
 use super::tile::Reaches;
 use super::upper_bounds::{UpperBounds, kth_in_tile};
 use super::view::View;
 use crate::base::row_set::{ones, retain};
-use crate::rows::Float;
 use crate::search::nearest::{Nearest, NearestJob};
 use crate::search::{Collector, Neighbor};
-use crate::simd::{LANES, Simd, reduce, sort};
-use crate::with_floats;
+use crate::simd::{LANES, Simd, dispatch, reduce, sort};
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 struct Candidate {
     /// The lower end of its estimated distance.
     lower: f32,
@@ -52,13 +51,15 @@ pub struct Shortlists<'a, 'b> {
     lists: Vec<Vec<Candidate>>,
     /// A list of this length must be shortened.
     longest: usize,
+    /// Those of one tile. Pushing to a list could call the allocator, which would spill registers.
+    staged: [Candidate; TILE],
     buffers: Buffers,
 }
 
 /// For measuring a list.
-#[derive(Default)]
 struct Buffers {
-    query: Vec<f64>,
+    query_point: Points,
+    points: Points,
     keys: Vec<u32>,
     rows: Vec<u32>,
     measured: Vec<Neighbor>,
@@ -77,7 +78,7 @@ impl<'a, 'b> Shortlists<'a, 'b> {
         let reach = |&length: &f32| view.reach(embedding.widen(band, length), length);
         let mut reaches = Vec::from_iter(lengths.iter().map(reach));
         reaches.resize(lengths.len().next_multiple_of(TILE), 0.0);
-        let has_uppers = view.projection.is_none() && embedding.norm != Norm::Count;
+        let has_uppers = view.gives_upper_bounds();
         Self {
             job,
             view,
@@ -88,8 +89,15 @@ impl<'a, 'b> Shortlists<'a, 'b> {
             tie_reaches: lengths.iter().map(|&length| embedding.tie_reach(length)).collect(),
             uppers: has_uppers.then(|| UpperBounds::new(lengths.len(), count)),
             lists: vec![Vec::new(); lengths.len()],
-            longest: if has_uppers { 3 * count + TILE } else { count.next_multiple_of(LANES) },
-            buffers: Buffers::default(),
+            longest: if has_uppers { 3 * count + 32 } else { count.next_multiple_of(LANES) },
+            staged: [Candidate::default(); TILE],
+            buffers: Buffers {
+                query_point: Points::new(embedding.width, 0),
+                points: Points::new(embedding.width, 0),
+                keys: Vec::new(),
+                rows: Vec::new(),
+                measured: Vec::new(),
+            },
         }
     }
 
@@ -98,7 +106,7 @@ impl<'a, 'b> Shortlists<'a, 'b> {
         self.reaches[query]
     }
 
-    /// Lists some rows for a query: each with its estimated distance, and the error of that.
+    /// Lists up to 64 rows for a query: each with its estimated distance, and the error of that.
     #[inline(always)]
     pub fn add<S: Simd>(
         &mut self,
@@ -106,14 +114,12 @@ impl<'a, 'b> Shortlists<'a, 'b> {
         query: usize,
         rows: impl Iterator<Item = (u32, f32, f32)>,
     ) {
-        let list = &mut self.lists[query];
-        if list.capacity() == 0 {
-            list.reserve_exact(self.longest);
-        }
+        let mut count = 0;
         let uppers = rows.map(
             #[inline(always)]
             |(row, distance, error)| {
-                list.push(Candidate { lower: distance - error, row });
+                self.staged[count % TILE] = Candidate { lower: distance - error, row };
+                count += 1;
                 distance + error
             },
         );
@@ -124,18 +130,25 @@ impl<'a, 'b> Shortlists<'a, 'b> {
             }
             None => uppers.for_each(drop),
         }
-        if self.lists[query].len() >= self.longest {
+        let list = &mut self.lists[query];
+        if list.capacity() == 0 {
+            list.reserve_exact(self.longest + LANES);
+        }
+        match count {
+            1 => list.push(self.staged[0]),
+            _ => list.extend_from_slice(&self.staged[..count]),
+        }
+        if list.len() >= self.longest {
             self.shorten(query);
         }
     }
 
     /// For when k rows are known to have estimates of at most `upper`.
     #[inline(always)]
-    fn narrow(&mut self, query: usize, upper: f32) {
+    pub fn narrow(&mut self, query: usize, upper: f32) {
         let reach = self.tie_reaches[query].at(upper);
-        if reach < self.reaches[query] {
-            self.reaches[query] = reach;
-        }
+        let old = &mut self.reaches[query];
+        *old = if reach < *old { reach } else { *old };
     }
 
     /// Makes a query's reach as short as its rows so far allow.
@@ -144,8 +157,7 @@ impl<'a, 'b> Shortlists<'a, 'b> {
             Some(bounds) => {
                 let kth = bounds.kth(query);
                 self.narrow(query, kth);
-                let reach = self.reaches[query];
-                retain(&mut self.lists[query], |candidate| candidate.lower <= reach);
+                self.drop_unreached(query);
             }
             None => self.measure_and_narrow(query),
         }
@@ -154,6 +166,9 @@ impl<'a, 'b> Shortlists<'a, 'b> {
     #[inline(never)]
     fn shorten(&mut self, query: usize) {
         self.tighten(query);
+        if 4 * self.lists[query].len() > 3 * self.longest {
+            self.thin_out(query);
+        }
         if 4 * self.lists[query].len() > 3 * self.longest {
             self.measure_and_narrow(query);
         }
@@ -164,11 +179,45 @@ impl<'a, 'b> Shortlists<'a, 'b> {
         for query in queries {
             if self.uppers.is_some() {
                 self.tighten(query);
+                self.thin_out(query);
             }
             self.measure(query);
             self.lists[query] = Vec::new();
             self.uppers.iter_mut().for_each(|bounds| bounds.release(query));
         }
+    }
+
+    /// Replaces a long list's estimates from sketches with those of the full points.
+    fn thin_out(&mut self, query: usize) {
+        let embedding = &self.view.embedding;
+        let count = self.job.top.count;
+        let list = &mut self.lists[query];
+        let is_coarse = self.queries.has_sketches() && self.uppers.is_some();
+        if !is_coarse || embedding.width <= 2 * LANES || 2 * list.len() <= 3 * count {
+            return;
+        }
+        let Buffers { query_point, points, rows, keys, .. } = &mut self.buffers;
+        embedding.embed(dense(self.job.queries), &[self.queries.rows[query]], true, query_point);
+        for some in list.chunks_mut(LANES) {
+            rows.clear();
+            rows.extend(some.iter().map(|candidate| candidate.row));
+            embedding.embed(dense(self.job.space.rows), rows, false, points);
+            dispatch!(embedding.level, |simd| for (at, candidate) in some.iter_mut().enumerate() {
+                let power =
+                    embedding.norm.between(simd, query_point.vectors(0), points.vectors(at));
+                candidate.lower = embedding.norm.root(power);
+            });
+        }
+        keys.clear();
+        keys.extend(list.iter().map(|candidate| candidate.lower.to_bits()));
+        let kth = f32::from_bits(*keys.select_nth_unstable(count - 1).1);
+        self.narrow(query, kth);
+        self.drop_unreached(query);
+    }
+
+    fn drop_unreached(&mut self, query: usize) {
+        let reach = self.reaches[query];
+        retain(&mut self.lists[query], |candidate| candidate.lower <= reach);
     }
 
     fn measure_and_narrow(&mut self, query: usize) {
@@ -186,44 +235,43 @@ impl<'a, 'b> Shortlists<'a, 'b> {
 
     /// Empties a query's list into the collector.
     fn measure(&mut self, query: usize) {
-        let len = self.lists[query].len();
-        if len == 0 {
-            return;
+        if let [only] = self.lists[query][..] {
+            self.lists[query].clear();
+            return self.measure_rows(query, &[only.row]);
         }
-        let queries = dense(self.job.queries);
-        let span = queries.span(self.queries.rows[query] as usize);
-        let Buffers { query: cells, keys, .. } = &mut self.buffers;
-        cells.clear();
-        with_floats!(&queries.values, |all| cells
-            .extend(all[span].iter().map(|cell| cell.widen())));
-
+        let list = std::mem::take(&mut self.lists[query]);
+        let mut keys = std::mem::take(&mut self.buffers.keys);
+        let mut rows = std::mem::take(&mut self.buffers.rows);
         // A key is a lower end, with the candidate's position in place of its last bits.
-        let positions = (len.next_power_of_two() - 1) as u32;
+        let positions = (list.len().next_power_of_two() - 1) as u32;
         let key = |(at, own): (u32, &Candidate)| own.lower.max(0.0).to_bits() & !positions | at;
         keys.clear();
-        keys.extend((0..).zip(&self.lists[query]).map(key));
-        sort(self.view.embedding.level, keys);
+        keys.extend((0..).zip(&list).map(key));
+        sort(self.view.embedding.level, &mut keys);
 
         // The likeliest rows go first, since their distances rule out most of the others.
-        let likeliest = len.min(self.job.top.count.next_multiple_of(LANES));
-        self.measure_sorted(query, 0..likeliest, self.reaches[query], positions);
-        if likeliest < len {
-            self.measure_sorted(query, likeliest..len, self.measured_reach(query), positions);
+        let (likeliest, others) =
+            keys.split_at(list.len().min(self.job.top.count.next_multiple_of(LANES)));
+        for part in [likeliest, others].into_iter().filter(|part| !part.is_empty()) {
+            let reach = if others.is_empty() { f32::INFINITY } else { self.measured_reach(query) };
+            let candidates = part.iter().map(|key| list[(key & positions) as usize]);
+            rows.clear();
+            rows.extend(candidates.filter(|own| own.lower <= reach).map(|own| own.row));
+            self.measure_rows(query, &rows);
         }
+        self.lists[query] = list;
         self.lists[query].clear();
+        self.buffers.keys = keys;
+        self.buffers.rows = rows;
     }
 
-    fn measure_sorted(&mut self, query: usize, part: Range<usize>, reach: f32, positions: u32) {
-        let Buffers { query: cells, keys, rows, measured } = &mut self.buffers;
-        let candidates = keys[part].iter().map(|key| self.lists[query][(key & positions) as usize]);
-        rows.clear();
-        rows.extend(candidates.filter(|own| own.lower <= reach).map(|own| own.row));
-        if !rows.is_empty() {
-            let space = self.job.space;
-            let level = self.view.embedding.level;
-            measure(level, space.metric.formula, cells, dense(space.rows), rows, measured);
-            self.out.offer_all(self.first + query, measured);
-        }
+    /// Offers `rows` to the collector, at their reference distances from a query.
+    pub fn measure_rows(&mut self, query: usize, rows: &[u32]) {
+        let NearestJob { space, queries, .. } = *self.job;
+        let own = self.queries.rows[query] as usize;
+        let measured = &mut self.buffers.measured;
+        measure(self.view.embedding.level, space, dense(queries), own, rows, measured);
+        self.out.offer_all(self.first + query, measured);
     }
 }
 

@@ -15,7 +15,7 @@
 use bytemuck::{Zeroable, cast_slice, cast_slice_mut};
 
 use super::points::{Column, Points, STRIPS, TILE, floats, floats_mut};
-use super::tile::{Estimates, GROUP, Reaches, accumulate};
+use super::tile::{Estimates, GROUP, Reaches, accumulate, accumulate_strip};
 use crate::simd::{
     LANES, Level, Simd, dispatch, quantization_steps, quantize, sums_that_cancel, window,
 };
@@ -219,30 +219,41 @@ impl SketchedQueries {
         codes: &[Column],
         group: &[u32; Q],
     ) -> [[S::Ints; STRIPS]; Q] {
-        macro_rules! segment {
-            ($codes:expr, $number:expr) => {{
-                let mut queries: [&[u32]; Q] = [&[]; Q];
-                let mut first_sums = [simd.splat_int(0); Q];
-                for slot in 0..Q {
-                    let words = self.words.point(group[slot] as usize);
-                    queries[slot] = &words[$number * SEGMENT..];
-                    first_sums[slot] = simd.splat_int(words[codes.len() + $number]);
-                }
-                accumulate!(S, $codes, queries, first_sums, |sum, lanes, word| {
-                    simd.dot_bytes(sum, simd.load_ints(&lanes.0), simd.splat_int(word))
-                })
-            }};
+        macro_rules! step {
+            ($sum:expr, $lanes:expr, $word:expr) => {
+                simd.dot_bytes($sum, simd.load_ints(&$lanes.0), simd.splat_int($word))
+            };
+        }
+        let mut words: [&[u32]; Q] = [&[]; Q];
+        let mut first_sums = [simd.splat_int(0); Q];
+        for slot in 0..Q {
+            words[slot] = self.words.point(group[slot] as usize);
+            first_sums[slot] = simd.splat_int(words[slot][codes.len()]);
         }
         if !S::SHORT_SUMS {
-            return segment!(codes, 0);
+            return accumulate!(S, codes, words, first_sums, |sum, lanes, word| step!(
+                sum, lanes, word
+            ));
         }
         let mut dots = [[simd.splat_int(0); STRIPS]; Q];
-        for (number, some) in codes.chunks(SEGMENT).enumerate() {
-            let sums = segment!(some, number);
+        for (number, segment) in codes.chunks(SEGMENT).enumerate() {
+            let mut queries = words;
             for slot in 0..Q {
-                for strip in 0..STRIPS {
-                    let sum = simd.widen_sums(sums[slot][strip]);
-                    dots[slot][strip] = simd.add_ints(dots[slot][strip], sum);
+                queries[slot] = &words[slot][number * SEGMENT..][..segment.len()];
+                first_sums[slot] = simd.splat_int(words[slot][codes.len() + number]);
+            }
+            // Each strip is added to `dots` as it ends, which leaves the registers to the next.
+            for strip in 0..STRIPS {
+                let sums = accumulate_strip!(
+                    segment,
+                    strip,
+                    queries,
+                    first_sums,
+                    |sum, lanes, word| step!(sum, lanes, word)
+                );
+                for slot in 0..Q {
+                    dots[slot][strip] =
+                        simd.add_ints(dots[slot][strip], simd.widen_sums(sums[slot]));
                 }
             }
         }

@@ -2,6 +2,7 @@
 
 use bytemuck::Zeroable;
 
+use super::dense;
 use super::embedding::Embedding;
 use super::measure::measure;
 use super::norm::Norm;
@@ -14,9 +15,9 @@ use super::sphere;
 use super::tile::{Estimates, Reaches};
 use super::upper_bounds::{UpperBounds, kth_in_tile};
 use super::view::{Tiler, View, listed};
-use crate::metric::{Geometry, METRICS, Metric, reference};
+use crate::metric::{Geometry, METRICS, Metric, Space, reference};
 use crate::rows::samples::awkward_rows;
-use crate::rows::{Dense, Float, sample};
+use crate::rows::{Dense, Float, Rows, sample};
 use crate::simd::{Level, dispatch};
 
 const WIDTHS: [usize; 6] = [1, 3, 16, 47, 200, 2100];
@@ -274,16 +275,15 @@ fn unit_vectors_are_well_inside_the_stated_error() {
 
 #[test]
 fn measuring_in_lanes_gives_the_bits_of_the_reference() {
-    fn check<T: Float>(metric: &Metric, values: &[T], width: usize) {
-        let rows = Dense { values: T::wrap(values.into()), len: ROWS, width };
-        let query = Vec::from_iter(values[..width].iter().map(|cell| cell.widen()));
-        let chosen = sample(ROWS, 21);
-        let distance =
-            |&row: &u32| reference::dense(metric.formula, &query, &values[rows.span(row as usize)]);
-        let expected = Vec::from_iter(chosen.iter().map(distance).map(f64::to_bits));
+    fn check<T: Float>(metric: &'static Metric, values: &[T], width: usize) {
+        let rows = Rows::Dense(Dense { values: T::wrap(values.into()), len: ROWS, width });
+        let space = Space { metric, rows: &rows };
+        let chosen = sample(ROWS, 23);
+        let distance = |&row: &u32| space.distance(&rows, 1, row as usize).to_bits();
+        let expected = Vec::from_iter(chosen.iter().map(distance));
         for &level in Level::available() {
             let mut found = Vec::new();
-            measure(level, metric.formula, &query, &rows, &chosen, &mut found);
+            measure(level, space, dense(&rows), 1, &chosen, &mut found);
             let found = Vec::from_iter(found.iter().map(|near| { near.distance }.to_bits()));
             assert_eq!(found, expected, "{}, {width} wide, {}", metric.name(), level.name());
         }

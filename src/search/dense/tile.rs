@@ -65,8 +65,8 @@ macro_rules! accumulate {
         let tile = $tile;
         let initial = $initial;
         let mut queries = $queries;
-        for query in &mut queries {
-            *query = &query[..tile.len()];
+        for slot in 0..Q {
+            queries[slot] = &queries[slot][..tile.len()];
         }
         let mut sums = [[initial[0]; STRIPS]; Q];
         if <$S>::WIDE || Q == 1 {
@@ -85,14 +85,8 @@ macro_rules! accumulate {
         } else {
             // The registers hold the sums of only one strip.
             for strip in 0..STRIPS {
-                let mut live = initial;
-                for (at, column) in tile.iter().enumerate() {
-                    for slot in 0..Q {
-                        let ($sum, $lanes, $value) =
-                            (live[slot], &column[strip], queries[slot][at]);
-                        live[slot] = $step;
-                    }
-                }
+                let live =
+                    accumulate_strip!(tile, strip, queries, initial, |$sum, $lanes, $value| $step);
                 for slot in 0..Q {
                     sums[slot][strip] = live[slot];
                 }
@@ -101,7 +95,21 @@ macro_rules! accumulate {
         sums
     }};
 }
-pub(super) use accumulate;
+
+/// `accumulate` for one strip, as `[sum; Q]`.
+macro_rules! accumulate_strip {
+    ($tile:expr, $strip:expr, $queries:expr, $initial:expr, |$sum:ident, $lanes:ident, $value:ident| $step:expr) => {{
+        let mut live = $initial;
+        for (at, column) in $tile.iter().enumerate() {
+            for slot in 0..Q {
+                let ($sum, $lanes, $value) = (live[slot], &column[$strip], $queries[slot][at]);
+                live[slot] = $step;
+            }
+        }
+        live
+    }};
+}
+pub(super) use {accumulate, accumulate_strip};
 
 /// The distances past which a pair is of no interest.
 #[derive(Clone, Copy)]

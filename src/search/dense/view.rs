@@ -3,6 +3,7 @@
 use bytemuck::Zeroable;
 
 use super::embedding::{Band, Embedding};
+use super::norm::Norm;
 use super::points::{Column, Points, TILE};
 use super::projection::Projection;
 use super::tile::{Estimates, FloatQueries};
@@ -18,6 +19,11 @@ pub struct View {
 impl View {
     pub fn width(&self) -> usize {
         self.projection.as_ref().map_or(self.embedding.width, Projection::width)
+    }
+
+    /// Whether estimates bound distances from above, as well as from below.
+    pub fn gives_upper_bounds(&self) -> bool {
+        self.projection.is_none() && self.embedding.norm != Norm::Count
     }
 
     /// Some points in this view's coordinates, as queries that want every distance.

@@ -54,7 +54,7 @@ impl Job<'_> {
         } else {
             pair
         };
-        let mut cost = self.len * per_row + self.unsure_cost(layout);
+        let mut cost = self.len * per_row + self.unsure_cost(layout, visited < 1.0);
         if layout.storage == Storage::Nothing {
             cost += self.embedding_cost(&layout.view) / self.queries.min(256.0);
         }
@@ -96,21 +96,25 @@ impl Job<'_> {
     pub fn tree_cost(&self, tree: &Tree, layout: &Layout) -> f64 {
         let width = layout.view.width() as f64;
         let visits = tree.mean_visits(dense(self.outlook.queries), self.radii());
-        let unsure = if layout.view.projection.is_some() { self.unsure_cost(layout) } else { 0.0 };
+        let unsure =
+            if layout.view.projection.is_some() { self.unsure_cost(layout, true) } else { 0.0 };
         visits * (40.0 + 14.0 * width) + unsure
     }
 
-    fn unsure_cost(&self, layout: &Layout) -> f64 {
+    /// `starts_near` tells whether a query meets the rows around it first.
+    fn unsure_cost(&self, layout: &Layout, starts_near: bool) -> f64 {
         let vectors = self.embedding.width.div_ceil(LANES) as f64;
         let each = if self.outlook.top.is_none() {
             // An unsure row is fetched once a pass, however many queries are unsure of it.
             let fetches = 1.0 / (1.0 + layout.unsure * 2048.0);
             50.0 + 2.5 * vectors + fetches * (100.0 + 24.0 * vectors)
         } else if layout.view.projection.is_none() {
-            60.0 + 12.0 * vectors
+            // Several rows are listed for each that stays unsure, and it is fetched for each query.
+            250.0 + 24.0 * vectors
         } else {
             // With no upper bounds, rows are measured while the reach is still too long.
-            4.0 * (60.0 + 12.0 * vectors)
+            let measured = if starts_near { 2.0 } else { 8.0 };
+            measured * (100.0 + 24.0 * vectors)
         };
         self.len * layout.unsure * each
     }

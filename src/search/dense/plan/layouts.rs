@@ -1,6 +1,6 @@
 //! The forms in which an index could hold the rows.
 
-use super::{Job, unsure};
+use super::Job;
 use crate::rows::{Floats, sample};
 use crate::search::dense::norm::Norm;
 use crate::search::dense::points::{Points, TILE};
@@ -40,7 +40,7 @@ impl Job<'_> {
         }
         let drawn = sample(self.rows.len, TRIAL_ROWS + FITTED_ROWS);
         let (tried, others) = drawn.split_at(drawn.len().min(TRIAL_ROWS));
-        let unsure = unsure::fractions(&full, self.rows, tried, &[width], self.radii())[0].bytes;
+        let unsure = self.unsure(&full, tried, &[width])[0].bytes;
         let mut layouts = vec![floats, Layout { view: full, storage: Storage::Bytes, unsure }];
         if width > tree::WIDEST {
             // Fitting holds three copies of its rows.
@@ -61,7 +61,7 @@ impl Job<'_> {
         let widths: Vec<_> = PROJECTED_WIDTHS.into_iter().filter(is_affordable).collect();
         let Some(&widest) = widths.last() else { return Vec::new() };
         let all = self.projected_view(fitted, widest);
-        let fractions = unsure::fractions(&all, self.rows, tried, &widths, self.radii());
+        let fractions = self.unsure(&all, tried, &widths);
         let mut layouts = Vec::new();
         for (&count, unsure) in widths.iter().zip(fractions) {
             let projection = all.projection.clone().map(|axes| axes.keep_leading(count));

@@ -20,7 +20,7 @@ use super::scan::{Scan, Storage};
 use super::tree::Tree;
 use super::{dense, tree};
 use crate::metric::Metric;
-use crate::rows::{Dense, sample};
+use crate::rows::{Dense, Rows, sample};
 use crate::search::index::{Outlook, Planner};
 use crate::search::nearest::NearestJob;
 use crate::search::settings::Settings;
@@ -29,7 +29,7 @@ use crate::search::{Neighbor, Radii, Search, TopK};
 /// Past this many columns float32 sums have no useful error bound.
 const WIDEST: usize = 1 << 20;
 /// How many top-k queries are answered to learn how far their rows lie.
-const TRIAL_QUERIES: usize = 12;
+const TRIAL_QUERIES: usize = 24;
 
 pub fn planner(metric: &Metric, rows: &Dense, settings: Settings) -> Option<Box<dyn Planner>> {
     let geometry = metric.dense_filter?;
@@ -62,7 +62,7 @@ impl Planner for DensePlanner {
             outlook,
             len: rows.len as f64,
             queries: expected as f64,
-            typical_radius: OnceCell::new(),
+            kth_distances: OnceCell::new(),
         };
         if self.replan_at == 0 {
             (*search, self.replan_at) = match outlook.settings.search {
@@ -85,7 +85,8 @@ struct Job<'a> {
     outlook: &'a Outlook<'a>,
     len: f64,
     queries: f64,
-    typical_radius: OnceCell<f64>,
+    /// For top-k queries, the distance from each trial query to its last row.
+    kth_distances: OnceCell<Vec<f64>>,
 }
 
 /// A scan that has not been built yet.
@@ -171,24 +172,29 @@ impl Job<'_> {
         Box::new(Scan::build(view, self.rows, storage, None))
     }
 
-    /// The radii of the queries. Top-k queries are priced as a radius search that finds k rows.
+    /// The radii of a typical query. Top-k queries are priced as a radius search that finds k rows.
     fn radii(&self) -> Radii {
-        let typical = || Radii::single(*self.typical_radius.get_or_init(|| self.kth_distance()));
-        self.outlook.radii.unwrap_or_else(typical)
+        self.outlook.radii.unwrap_or_else(|| {
+            let mut distances = self.kth_distances().to_vec();
+            distances.sort_unstable_by(f64::total_cmp);
+            Radii::single(distances[distances.len() / 2])
+        })
     }
 
-    /// The upper quartile, over a few top-k queries, of the distance to the last row. It takes a scan.
-    fn kth_distance(&self) -> f64 {
-        let Outlook { space, queries, top, .. } = *self.outlook;
-        let top = TopK { progress: None, ..top.expect("a search with no radii is for top-k") };
-        // A query that is one of the rows finds itself, which says nothing of the others.
-        let top = TopK { count: top.count.max(2).min(self.rows.len), ..top };
-        let queries = queries.take(&sample(queries.len(), TRIAL_QUERIES));
-        let mut places = vec![Neighbor::itself(0); queries.len() * top.count];
-        self.scan().nearest(&NearestJob::new(space, &queries, top), &mut places);
-        let mut last =
-            Vec::from_iter(places.chunks(top.count).map(|own| own[top.count - 1].distance));
-        last.sort_unstable_by(f64::total_cmp);
-        last[last.len() * 3 / 4]
+    fn trial_queries(&self) -> Rows<'static> {
+        let queries = self.outlook.queries;
+        queries.take(&sample(queries.len(), TRIAL_QUERIES))
+    }
+
+    /// The first call takes a scan.
+    fn kth_distances(&self) -> &[f64] {
+        self.kth_distances.get_or_init(|| {
+            let top = self.outlook.top.expect("a search with no radii is for top-k");
+            let top = TopK { progress: None, ..top };
+            let queries = self.trial_queries();
+            let mut places = vec![Neighbor::itself(0); queries.len() * top.count];
+            self.scan().nearest(&NearestJob::new(self.outlook.space, &queries, top), &mut places);
+            places.chunks(top.count).map(|own| own[top.count - 1].distance).collect()
+        })
     }
 }

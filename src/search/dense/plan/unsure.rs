@@ -1,11 +1,11 @@
 //! Measures, on a sample, how many pairs each kind of tile would leave unsure.
 
+use super::Job;
 use crate::base::pool;
-use crate::rows::Dense;
 use crate::search::Radii;
 use crate::search::dense::points::{Column, TILE, floats};
-use crate::search::dense::sketch;
-use crate::search::dense::view::{Tiler, View};
+use crate::search::dense::view::{Tiler, View, listed};
+use crate::search::dense::{dense, sketch};
 use crate::simd::dispatch;
 
 /// The fractions of all pairs that are left unsure.
@@ -15,33 +15,47 @@ pub struct Unsure {
     pub bytes: f64,
 }
 
-/// The unsure pairs when only the leading `widths` (ascending) coordinates of an `L2` view are
-/// kept. The first tile of `drawn` stands for the queries.
-pub fn fractions(
-    view: &View,
-    rows: &Dense,
-    drawn: &[u32],
-    widths: &[usize],
-    radii: Radii,
-) -> Vec<Unsure> {
-    let tile = |chosen| Tiler::new(view).tile(rows, chosen).to_vec();
-    let tiles = pool::map(drawn.chunks(TILE), tile);
-    let mut counts = pool::map(0..TILE, |query| count(view, &tiles, query, widths, radii));
-    // A run draws few centers from where rows are dense, since each removes many candidates. So the
-    // half of the queries with the most hits is left out.
-    counts.sort_unstable_by_key(|by_width| by_width[widths.len() - 1][0]);
-    let kept = &counts[..if view.projection.is_some() { TILE / 2 } else { TILE }];
-    let pairs = (kept.len() * TILE * (tiles.len() - 1).max(1)) as f64;
-    let fraction =
-        |at: usize, kind: usize| kept.iter().map(|c| f64::from(c[at][kind])).sum::<f64>() / pairs;
-    (0..widths.len()).map(|at| Unsure { floats: fraction(at, 0), bytes: fraction(at, 1) }).collect()
+impl Job<'_> {
+    /// The unsure pairs when only the leading `widths` (ascending) coordinates of an `L2` view are
+    /// kept, among the rows `drawn`.
+    pub fn unsure(&self, view: &View, drawn: &[u32], widths: &[usize]) -> Vec<Unsure> {
+        let tile = |rows, chosen: &[u32]| Tiler::new(view).tile(rows, chosen).to_vec();
+        let mut tiles = pool::map(drawn.chunks(TILE), |chosen| tile(self.rows, chosen));
+        // The first rows stand for the queries of a radius search, and may be the trial queries.
+        let mut queries = tiles.remove(0);
+        let trial;
+        let radii = match self.outlook.radii {
+            Some(radii) => vec![radii; TILE],
+            None => {
+                trial = self.trial_queries();
+                queries = tile(dense(&trial), &listed(0..trial.len()));
+                self.kth_distances().iter().map(|&distance| Radii::single(distance)).collect()
+            }
+        };
+        let mut counts = pool::map(radii.into_iter().enumerate(), |(lane, radii)| {
+            let query = Vec::from_iter(queries.iter().map(|column| floats(column)[lane]));
+            count(view, &tiles, &query, widths, radii)
+        });
+        if view.projection.is_some() && self.outlook.radii.is_some() {
+            // A run draws few centers from where rows are dense, since each removes many candidates.
+            counts.sort_unstable_by_key(|by_width| by_width[widths.len() - 1][0]);
+            counts.truncate(TILE / 2);
+        }
+        let pairs = (counts.len() * TILE * tiles.len().max(1)) as f64;
+        let fraction = |at: usize, kind: usize| {
+            counts.iter().map(|c| f64::from(c[at][kind])).sum::<f64>() / pairs
+        };
+        (0..widths.len())
+            .map(|at| Unsure { floats: fraction(at, 0), bytes: fraction(at, 1) })
+            .collect()
+    }
 }
 
 /// For each width, one query's unsure pairs in floats and in bytes.
 fn count(
     view: &View,
     tiles: &[Vec<Column>],
-    query: usize,
+    query: &[f32],
     widths: &[usize],
     radii: Radii,
 ) -> Vec<[u32; 2]> {
@@ -50,14 +64,14 @@ fn count(
         [radii.outer, radii.inner].map(|radius| embedding.band(radius).maybe as f32);
     let [row_error, query_error] = sketch::typical_errors(embedding.level);
     let mut counts = vec![[0; 2]; widths.len()];
-    dispatch!(embedding.level, |_simd| for tile in &tiles[1..] {
+    dispatch!(embedding.level, |_simd| for tile in tiles {
         let mut powers = [0f32; TILE];
         let mut squares = [0f32; TILE];
         let mut query_square = 0.0;
         let mut done = 0;
         for (&width, [in_floats, in_bytes]) in widths.iter().zip(&mut counts) {
             for axis in done..width {
-                let value = floats(&tiles[0][axis])[query];
+                let value = query[axis];
                 query_square += value * value;
                 for (lane, &other) in floats(&tile[axis]).iter().enumerate() {
                     powers[lane] += (other - value) * (other - value);

@@ -30,7 +30,7 @@ use crate::base::memory::zeroed;
 use crate::base::pool;
 use crate::base::row_set::RowSet;
 use crate::metric::Space;
-use crate::rows::{Dense, Rows};
+use crate::rows::Dense;
 use crate::search::nearest::NearestJob;
 use crate::search::{Collector, Neighbor, Search, Task};
 
@@ -149,8 +149,8 @@ impl Scan {
         }
     }
 
-    fn queries(&self, queries: &Rows, chosen: &[u32]) -> Queries {
-        Queries::new(&self.view, dense(queries), chosen, self.has_bytes())
+    fn top_k_queries(&self, job: &NearestJob, chosen: &[u32]) -> Queries {
+        Queries::for_kernel(&self.view, dense(job.queries), chosen, self.has_bytes())
     }
 
     /// So many queries take half of a second-level cache.
@@ -179,7 +179,12 @@ impl Search for Scan {
     }
 
     fn search(&self, task: &Task, out: &mut dyn Collector) {
-        let queries = self.queries(task.queries, &listed(task.range.clone()));
+        let queries = Queries::new(
+            &self.view,
+            dense(task.queries),
+            &listed(task.range.clone()),
+            self.has_bytes(),
+        );
         let limits = Limits::new(&self.view, &queries, out.radii());
         let count = self.tile_count();
         let has_many_tasks = task.queries.len() / queries.len() >= 4 * pool::threads();

@@ -35,7 +35,7 @@ impl Scan {
         let parts = (pool::threads() / len.div_ceil(size)).min(tiles / self.least_tiles(size));
         let part_size = tiles.div_ceil(parts.max(1));
         job.in_tasks(size, places, |range, out| {
-            let queries = self.queries(job.queries, &listed(range));
+            let queries = self.top_k_queries(job, &listed(range));
             let everyone = listed(0..queries.len());
             out.in_parts(tiles.div_ceil(part_size), |part, out| {
                 let mut pass = Pass::new(self, dense(job.space.rows), &queries);
@@ -61,7 +61,7 @@ impl Scan {
         };
         let (starts, order) = by_cell.into_parts();
         job.in_order(&order, self.nearest_task_size(job, 8), places, |range, out| {
-            let queries = self.queries(job.queries, &order[range.clone()]);
+            let queries = self.top_k_queries(job, &order[range.clone()]);
             let home = |at: usize| starts.partition_point(|&start| start <= at) - 1;
             let homes = (home(range.start)..=home(range.end - 1)).map(|cell| {
                 let own = starts[cell].max(range.start)..starts[cell + 1].min(range.end);

@@ -38,9 +38,7 @@ impl Scan {
         let most = LARGEST_BLOCK.min(self.most_queries());
         let size = pool::task_size(self.len, TILE, most).next_multiple_of(TILE);
         let ranges = Vec::from_iter(pool::ranges(0..self.len, size));
-        let queries = pool::map(ranges.clone(), |range| {
-            self.queries(job.queries, &listed(range)).without_spare_points()
-        });
+        let queries = pool::map(ranges.clone(), |range| self.top_k_queries(job, &listed(range)));
         let tasks = ranges.iter().zip(places.chunks_mut(size * job.top.count));
         let mut collectors =
             pool::map(tasks, |(range, places)| job.collector(range.clone(), places));

@@ -10,6 +10,7 @@
 
 mod build;
 mod nearest;
+mod neighborhood;
 
 use bytemuck::Zeroable;
 
@@ -144,16 +145,12 @@ impl Tree {
         point: &[f32],
         out: &mut impl TileCollector,
     ) {
-        let mut sums = [simd.splat(0.0); STRIPS];
-        with_norm!(
+        let sums = tile_powers(
+            simd,
             self.view.embedding.norm,
-            |NORM| for (axis, &value) in point.iter().enumerate() {
-                let column: &[f32] = bytemuck::cast_slice(self.column(leaf, axis));
-                for (strip, sum) in sums.iter_mut().enumerate() {
-                    let values = simd.load(window(column, strip * LANES));
-                    *sum = NORM.step(simd, *sum, values, simd.splat(value));
-                }
-            }
+            point,
+            &self.blocks[leaf.start..],
+            leaf.len,
         );
         let mut powers = Column::zeroed();
         write_column(simd, &sums, &mut powers);
@@ -180,6 +177,26 @@ impl Tree {
             }
         }
     }
+}
+
+/// Of the distances from `point` to 64 points, whose columns lie `stride` apart in `block`.
+#[inline(always)]
+fn tile_powers<S: Simd>(
+    simd: S,
+    norm: Norm,
+    point: &[f32],
+    block: &[u32],
+    stride: usize,
+) -> [S::Floats; STRIPS] {
+    let mut sums = [simd.splat(0.0); STRIPS];
+    with_norm!(norm, |NORM| for (axis, &value) in point.iter().enumerate() {
+        let column: &[f32] = bytemuck::cast_slice(&block[axis * stride..][..TILE]);
+        for (strip, sum) in sums.iter_mut().enumerate() {
+            *sum =
+                NORM.step(simd, *sum, simd.load(window(column, strip * LANES)), simd.splat(value));
+        }
+    });
+    sums
 }
 
 impl Node {

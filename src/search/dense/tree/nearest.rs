@@ -3,12 +3,20 @@
 //! The plain algorithm (Friedman, Bentley and Finkel, 1977): go down depth first, nearest box
 //! first, and skip each box that is out of reach when its turn comes.
 //!
-//! The trick: queries are taken in the order of a tree's leaves, so each finds its nodes, its leaves
-//! and the rows that it measures in the cache, and takes the branches of the one before.
+//! The tricks:
+//! - Queries are taken in the order of a tree's leaves, so each finds its nodes, its leaves and the
+//!   rows that it measures in the cache.
+//! - The queries of one leaf are a *packet*. Their k-th distances are guessed from those of the
+//!   packet before, and one radius search gathers a [`Neighborhood`] for them all. A query that
+//!   finds the guess too short tries a longer one, or takes the plain way.
 
+use std::ops::Range;
+
+use super::neighborhood::Neighborhood;
 use super::{Child, Node, Tree};
-use crate::base::pool;
+use crate::base::{pool, trace};
 use crate::search::dense::dense;
+use crate::search::dense::points::TILE;
 use crate::search::dense::queries::Queries;
 use crate::search::dense::shortlist::Shortlists;
 use crate::search::dense::view::listed;
@@ -16,8 +24,12 @@ use crate::search::nearest::{Nearest, NearestJob};
 use crate::search::{Neighbor, Search};
 use crate::simd::{LANES, Mask, Simd, as_floats, as_ints, dispatch, lanes_under, reduce};
 
-/// Sorting the queries pays if there are this many, and as many rows.
-const WORTH_SORTING: usize = 1 << 13;
+/// Sorting the queries pays if there are this many, and as many rows or neighbours as this.
+const MANY_QUERIES: usize = 1 << 10;
+const MANY_ROWS: usize = 1 << 13;
+const MANY_NEIGHBORS: usize = 4;
+/// Fewer queries than this do not pay for gathering their neighbourhood.
+const LEAST_PACKET: usize = 4;
 
 /// A node on the way down.
 struct Step<'a, S: Simd> {
@@ -28,43 +40,122 @@ struct Step<'a, S: Simd> {
     waiting: Mask,
 }
 
+/// Rows in the order of a tree's leaves.
+struct LeafOrder {
+    rows: Vec<u32>,
+    /// Where each leaf ends.
+    ends: Vec<usize>,
+}
+
 impl Tree {
     pub(super) fn nearest_depth_first(&self, job: &NearestJob, places: &mut [Neighbor]) {
         let queries = dense(job.queries);
-        let size = self.queries_per_task(queries.len);
+        let has_much_work = self.len >= MANY_ROWS || job.top.count >= MANY_NEIGHBORS;
         let order = if job.queries_are_the_rows() {
-            self.rows_by_leaf()
-        } else if queries.len.min(self.len) >= WORTH_SORTING {
-            Self::build(self.view.clone(), queries).rows_by_leaf()
+            self.leaf_order()
+        } else if queries.len >= MANY_QUERIES && has_much_work {
+            Self::build(self.view.clone(), queries).leaf_order()
         } else {
-            return job
-                .in_tasks(size, places, |range, out| self.search_for(job, &listed(range), out));
+            return job.in_tasks(self.queries_per_task(queries.len), places, |range, out| {
+                self.search_for(job, &listed(range), &[], out);
+            });
         };
-        job.in_order(&order, size, places, |range, out| self.search_for(job, &order[range], out));
+        let most = ((1 << 14) / job.top.count).clamp(2 * TILE, 1024);
+        job.in_order(
+            &order.rows,
+            pool::task_size(queries.len, TILE, most),
+            places,
+            |range, out| {
+                let ends = &order.ends[order.ends.partition_point(|&end| end <= range.start)..];
+                let ends = ends.iter().take_while(|&&end| end < range.end).chain([&range.end]);
+                let ends = Vec::from_iter(ends.map(|end| end - range.start));
+                self.search_for(job, &order.rows[range], &ends, out);
+            },
+        );
     }
 
-    fn rows_by_leaf(&self) -> Vec<u32> {
-        let mut rows = Vec::with_capacity(self.len);
+    fn leaf_order(&self) -> LeafOrder {
+        let mut order = LeafOrder { rows: Vec::with_capacity(self.len), ends: Vec::new() };
         let mut waiting = vec![&self.root];
         while let Some(child) = waiting.pop() {
             match child {
                 Child::Node(node) => waiting.extend(node.children.iter().rev()),
                 Child::Leaf(leaf) => {
-                    rows.extend(&self.column(*leaf, self.view.width())[..leaf.len])
+                    order.rows.extend(&self.column(*leaf, self.view.width())[..leaf.len]);
+                    order.ends.push(order.rows.len());
                 }
             }
         }
-        rows
+        order
     }
 
-    fn search_for(&self, job: &NearestJob, chosen: &[u32], out: &mut Nearest) {
-        let queries = Queries::new(&self.view, dense(job.queries), chosen, false);
+    /// `packet_ends` cuts the `chosen` queries into packets, or is empty.
+    fn search_for(
+        &self,
+        job: &NearestJob,
+        chosen: &[u32],
+        packet_ends: &[usize],
+        out: &mut Nearest,
+    ) {
+        let queries = Queries::for_kernel(&self.view, dense(job.queries), chosen, false);
         let mut shortlists = Shortlists::new(job, &self.view, &queries, out);
+        if packet_ends.is_empty() || !self.view.gives_upper_bounds() {
+            return self.walk_each(&listed(0..queries.len()), &mut shortlists);
+        }
+        let mut neighborhood = Neighborhood::new(self, job);
+        // Among evenly spread points, the count in a ball varies by about its root. A ball with this
+        // many times the volume that holds k on average seldom holds fewer.
+        let volume = 1.2 + 3.5 / (job.top.count as f32).sqrt();
+        let growth = volume.powf(1.0 / self.view.width() as f32);
+        let mut guess = None;
+        let mut start = 0;
+        for &end in packet_ends {
+            pool::checkpoint();
+            self.search_packet(start..end, guess, growth, &mut neighborhood, &mut shortlists);
+            guess = Some(growth * typical_reach(start..end, &shortlists));
+            start = end;
+        }
+    }
+
+    fn search_packet(
+        &self,
+        packet: Range<usize>,
+        mut guess: Option<f32>,
+        growth: f32,
+        neighborhood: &mut Neighborhood,
+        shortlists: &mut Shortlists,
+    ) {
+        let mut waiting = listed(packet);
+        for _attempt in 0..3 {
+            if waiting.len() < LEAST_PACKET {
+                break;
+            }
+            let radius = guess.unwrap_or_else(|| {
+                let scout = waiting.pop().expect("not empty");
+                self.walk_each(&[scout], shortlists);
+                growth * shortlists.reach(scout as usize)
+            });
+            // No query wants anything past its present reach.
+            let reaches = waiting.iter().map(|&query| shortlists.reach(query as usize));
+            let radius = radius.min(reaches.fold(0.0, f32::max));
+            if neighborhood.gather(shortlists.queries.in_view(), &waiting, radius) {
+                trace::record(|| "packet");
+                neighborhood.answer(&mut waiting, shortlists);
+                guess = Some(radius * growth);
+            } else if guess.take().is_none() {
+                break;
+            }
+        }
+        self.walk_each(&waiting, shortlists);
+    }
+
+    fn walk_each(&self, chosen: &[u32], shortlists: &mut Shortlists) {
+        let points = shortlists.queries.in_view();
         dispatch!(self.view.embedding.level, |simd| {
             let mut path = Vec::new();
-            for query in 0..queries.len() {
+            for query in chosen.iter().map(|&query| query as usize) {
                 pool::checkpoint();
-                self.walk(simd, query, queries.in_view().point(query), &mut path, &mut shortlists);
+                self.walk(simd, query, points.point(query), &mut path, shortlists);
                 shortlists.finish(query..query + 1);
             }
         });
@@ -102,6 +193,11 @@ impl Tree {
             };
         }
     }
+}
+
+/// The mean reach of some finished queries.
+fn typical_reach(queries: Range<usize>, shortlists: &Shortlists) -> f32 {
+    queries.clone().map(|query| shortlists.reach(query)).sum::<f32>() / queries.len() as f32
 }
 
 /// The lane among `lanes`, which must not be empty, with the least power.
