@@ -1,16 +1,13 @@
-"""The command line: its start, its cost over the reader and the library, and `dedupe`."""
+"""The command line: its start, and its cost over the reader and the library."""
 
 from __future__ import annotations
 
 import argparse
-import csv
 import os
 import subprocess
 import sys
 import tempfile
 import time
-from collections import Counter
-from collections.abc import Hashable, Iterable
 from pathlib import Path
 
 from timing import best_time
@@ -96,32 +93,6 @@ def time_trigrams(_: Path) -> None:
     print(f"trigrams of {len(names):,} names: {ours:.3f} s, scikit-learn {theirs:.2f} s")
 
 
-def time_dedupe(folder: Path) -> None:
-    rng, file = np.random.default_rng(0), folder / "records.csv"
-    glosses = datasets.glosses()
-    mistyped = []
-    for text in (glosses[at] for at in rng.integers(len(glosses), size=200_000 - len(glosses))):
-        at = rng.integers(len(text))
-        mistyped.append(text[:at] + text[at + 1 :])
-    workloads = {"place names": datasets.place_names()[:200_000], "definitions": glosses + mistyped}
-    for name, texts in workloads.items():
-        with file.open("w", encoding="utf-8", newline="") as out:
-            csv.writer(out).writerows([("id", "text"), *enumerate(texts)])
-        seconds = command_seconds("dedupe", file, "--text", "text")
-        print(f"dedupe of {len(texts):,} {name}: {seconds:.1f} s")
-
-
-def score_cora(folder: Path, cora: Path) -> None:
-    def pairs(keys: Iterable[Hashable]) -> int:
-        return sum(size * (size - 1) // 2 for size in Counter(keys).values())
-
-    out = folder / "cora.csv"
-    command_seconds("dedupe", cora, "--text", "text", "-o", out, budget=0)
-    with out.open(encoding="utf-8", newline="") as file:
-        both = [(row["label"], row["cluster"]) for row in csv.DictReader(file)]
-    print(f"pairwise F1 on Cora: {2 * pairs(both) / sum(map(pairs, zip(*both, strict=True))):.3f}")
-
-
 def main() -> None:
     parts = {
         # First, since a child's peak memory starts from that of this process.
@@ -130,16 +101,12 @@ def main() -> None:
         "cluster": time_cluster,
         "wide": time_wide,
         "trigrams": time_trigrams,
-        "dedupe": time_dedupe,
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts, action="append")
-    parser.add_argument("--cora", type=Path, help="score dedupe on a CSV with `label` and `text`")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        if options.cora:
-            score_cora(Path(folder), options.cora)
-        for part in options.only or ([] if options.cora else parts):
+        for part in options.only or parts:
             parts[part](Path(folder))
 
 

@@ -21,6 +21,8 @@ mod memberships;
 mod refine;
 mod text;
 
+mod records;
+
 #[cfg(feature = "python")]
 mod python;
 

@@ -16,11 +16,9 @@ import pandas as pd
 import pytest
 from command_line import command_fixture, csv_rows, posix_only, write  # noqa: F401
 from scipy import sparse
-from scipy.cluster.hierarchy import fcluster, linkage
-from scipy.spatial.distance import pdist
 
 import canopies
-from canopies.cli import duplicates, main
+from canopies.cli import main
 from canopies.cli.commands import cluster
 
 POINTS = np.random.default_rng(0).normal(size=(1200, 2))
@@ -238,33 +236,8 @@ def test_dedupe_keeps_types(command):
     assert command("dedupe in.jsonl --text name").rows[1] == ["Ann", "1", "0"]
 
 
-@pytest.mark.parametrize("cut", [0.2, 0.45, 0.8])
-def test_dedupe_is_average_linkage(command, monkeypatch, cut):
-    monkeypatch.setattr(duplicates, "LEAST_SLICE", 40)
-    rng = np.random.default_rng(1)
-    texts = ["".join(rng.choice(list("abc"), rng.integers(5, 30))) for _ in range(150)]
-    texts += texts[:20] + texts[:3] * 70
-    write("in.csv", "\n".join(["text", *texts]))
-    found = [row[1] for row in command(f"dedupe in.csv --text text --cut {cut}").rows[1:]]
-    tree = linkage(pdist(canopies.trigrams(texts).toarray(), "cosine").clip(0), "average")
-    assert list(map(int, found)) == pd.factorize(fcluster(tree, cut, "distance"))[0].tolist()
-
-
-def test_dedupe_links_only_within_the_canopies_asked_for(command):
-    write("in.csv", "name\nJonathan Smith\nJonathan Smithe\nJONATHAN SMITH\n")
-    for options, clusters in [("", "000"), ("--t1 0.7", "000"), ("--t1 0.05", "010")]:
-        rows = command(f"dedupe in.csv --text name {options}").rows[1:]
-        assert [row[1] for row in rows] == list(clusters)
-
-
-def test_dedupe_refuses_too_many_pairs(command, monkeypatch):
-    monkeypatch.setattr(duplicates, "MOST_PAIRS", 2)
-    write("in.csv", "name\n" + "".join(f"Jonathan Smithson {end}\n" for end in "abc"))
-    assert "smaller --cut" in command.refuses("dedupe in.csv --text name -o out.csv")
-
-
 def test_dedupe_takes_any_number_of_copies(command):
-    write("in.csv", "name,x\n" + "unknown,a\n" * 100_000 + ",a\n" * 2)
+    write("in.csv", "name,x\n" + "Ann Lee,a\n" * 100_000 + ",a\n" * 2)
     assert [row[2] for row in command("dedupe in.csv --text name").rows[-4:]] == list("0012")
 
 
@@ -303,7 +276,6 @@ def test_text_from_other_formats_is_no_formula(command, ending):
         ("cluster points.csv --bits", "integers"),
         ("cluster points.csv --text code --scale range", "--scale"),
         ("cluster points.csv points.csv", "pattern in quotes"),
-        ("dedupe points.csv --text code --cut 1", "--cut"),
     ],
 )
 def test_errors_are_one_line(command, expected, line, cause):

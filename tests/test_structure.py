@@ -55,7 +55,7 @@ def test_the_command_line_uses_only_public_names_input_and_util():
     allowed = {"canopies", "canopies.cli", "canopies._input", "canopies._util"}
     commands = [module for module in PATHS if top(module) == "canopies.cli"]
     used = {other for module in commands for other in imports(module) if top(other) not in allowed}
-    assert used <= {"canopies._records.linkage"}
+    assert not used
     private = [
         f"{module}:{node.lineno}"
         for module in commands

@@ -9,7 +9,7 @@ from ._util import launch as _launch  # noqa: F401
 from ._bits import Bits
 from ._core import Canopy, Stream, __version__
 from ._input.encode import encode_table
-from ._input.text import trigrams
+from ._input.text import shingles, trigrams
 from ._kmeans import KMeansResult, kmeans, kmeans_init
 from ._neighbors.link import link
 from ._neighbors.nearest import nearest
@@ -17,6 +17,8 @@ from ._neighbors.neighbors import Neighbors, neighbors
 from ._neighbors.paired import paired
 from ._neighbors.thin import Thinned, thin
 from ._plot import plot
+from ._records.dedupe import Duplicates, dedupe
+from ._records.match import Matches, match
 from ._refine.agglomerate import agglomerate
 from ._refine.summarize import Summary, summarize
 from ._result import Canopies, load
@@ -29,7 +31,9 @@ __all__ = [
     "Bits",
     "Canopies",
     "Canopy",
+    "Duplicates",
     "KMeansResult",
+    "Matches",
     "Neighbors",
     "Stream",
     "Summary",
@@ -40,16 +44,19 @@ __all__ = [
     "__version__",
     "agglomerate",
     "cluster",
+    "dedupe",
     "draw_order",
     "encode_table",
     "kmeans",
     "kmeans_init",
     "link",
     "load",
+    "match",
     "nearest",
     "neighbors",
     "paired",
     "plot",
+    "shingles",
     "stream",
     "suggest",
     "summarize",

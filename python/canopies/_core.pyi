@@ -5,6 +5,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._input.spaces import Label
+from ._records.cells import Cells
 from ._util.arguments import Options
 from ._util.types import Array, Distances, Indices
 
@@ -53,13 +54,13 @@ def join_rounds(
 def trigrams(
     texts: Space,
 ) -> tuple[NDArray[np.float32], NDArray[np.int32], Indices, NDArray[np.uint64]]: ...
-def cosine_linkage(
-    rows: Space,
-    copies: NDArray[np.uint32],
-    first: NDArray[np.uint32],
-    second: NDArray[np.uint32],
-    cut: float,
-) -> Indices: ...
+def shingles(texts: Space, n: int) -> tuple[NDArray[np.uint32], NDArray[np.uintp], int]: ...
+def dedupe(
+    cells: Cells, must_agree: int, known: Indices, report: Callable[[float], None]
+) -> tuple[Indices, Distances, tuple[Indices, Indices, Distances]]: ...
+def matches(
+    cells: Cells, left_rows: int, report: Callable[[float], None]
+) -> tuple[Indices, Indices, Distances]: ...
 
 @final
 class Canopy:

@@ -12,6 +12,7 @@ mod objects;
 mod options;
 mod partition;
 mod place;
+mod records;
 mod refine;
 mod space;
 mod storage;
@@ -114,6 +115,7 @@ mod _core {
         crate::base::allocator::fill_reserve()?;
         module.add("__version__", env!("CARGO_PKG_VERSION"))?;
         super::partition::register(module)?;
+        super::records::register(module)?;
         super::refine::register(module)?;
         super::trigrams::register(module)
     }

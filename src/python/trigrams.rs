@@ -1,27 +1,23 @@
-//! The bindings of `crate::text::trigrams`.
+//! The bindings of `crate::text`.
 
-use numpy::{PyArray1, PyReadonlyArray1};
+use numpy::PyArray1;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 
-use super::arrays::array;
+use super::arrays::{Int64s, array};
 use super::space::PySpace;
-use super::{Int64s, int64s};
-use crate::rows::Rows;
-use crate::text::duplicates;
+use crate::rows::{Rows, Text};
+use crate::text::shingles::{COLUMNS, of_texts};
 use crate::text::trigrams::tf_idf;
 
 type Parts<'py> =
     (Bound<'py, PyArray1<f32>>, Bound<'py, PyArray1<i32>>, Int64s<'py>, Bound<'py, PyArray1<u64>>);
+type Sets<'py> = (Bound<'py, PyArray1<u32>>, Bound<'py, PyArray1<usize>>, u32);
 
 /// The `data`, `indices`, `indptr` and flattened vocabulary of the TF-IDF matrix of some strings.
 #[pyfunction]
 fn trigrams<'py>(py: Python<'py>, texts: &PySpace) -> PyResult<Parts<'py>> {
-    let matrix = texts.compute(py, |space| match space.rows {
-        Rows::Text(texts) => Some(tf_idf(texts)),
-        _ => None,
-    })?;
-    let matrix = matrix.ok_or_else(|| PyTypeError::new_err("expected strings"))?;
+    let matrix = on_texts(py, texts, tf_idf)?;
     Ok((
         array(py, matrix.values)?,
         array(py, matrix.columns)?,
@@ -30,25 +26,26 @@ fn trigrams<'py>(py: Python<'py>, texts: &PySpace) -> PyResult<Parts<'py>> {
     ))
 }
 
-/// For each sparse row, a row that names its cluster under average linkage, as far as `cut`.
+/// The `indices`, `indptr` and width of the matrix of some strings' runs of `n` words.
 #[pyfunction]
-fn cosine_linkage<'py>(
-    rows: &PySpace,
-    copies: PyReadonlyArray1<'py, u32>,
-    first: PyReadonlyArray1<'py, u32>,
-    second: PyReadonlyArray1<'py, u32>,
-    cut: f64,
-) -> PyResult<Int64s<'py>> {
-    let (py, copies, near) =
-        (copies.py(), copies.as_slice()?, [first.as_slice()?, second.as_slice()?]);
-    let roots = rows.compute(py, |space| match space.rows {
-        Rows::Sparse(rows) => Some(duplicates::cluster(rows, copies, near, cut)),
+fn shingles<'py>(py: Python<'py>, texts: &PySpace, n: usize) -> PyResult<Sets<'py>> {
+    let (starts, columns) = on_texts(py, texts, |texts| of_texts(texts, n))?.into_parts();
+    Ok((array(py, columns)?, array(py, starts)?, COLUMNS))
+}
+
+pub fn on_texts<R: Send>(
+    py: Python,
+    texts: &PySpace,
+    work: impl FnOnce(&Text) -> R + Send,
+) -> PyResult<R> {
+    let done = texts.compute(py, |space| match space.rows {
+        Rows::Text(texts) => Some(work(texts)),
         _ => None,
     })?;
-    int64s(py, &roots.ok_or_else(|| PyTypeError::new_err("expected sparse rows"))?)
+    done.ok_or_else(|| PyTypeError::new_err("expected strings"))
 }
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
-    module.add_function(wrap_pyfunction!(cosine_linkage, module)?)?;
+    module.add_function(wrap_pyfunction!(shingles, module)?)?;
     module.add_function(wrap_pyfunction!(trigrams, module)?)
 }

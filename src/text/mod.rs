@@ -1,4 +1,5 @@
-//! Text as sparse rows.
+//! Text as words, and as sparse rows.
 
-pub mod duplicates;
+pub mod shingles;
 pub mod trigrams;
+pub mod words;

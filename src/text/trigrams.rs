@@ -130,7 +130,7 @@ fn pack(three: &[char]) -> Trigram {
 }
 
 /// Writes `text` without case or accents, and with one space on each side of every word.
-fn fold(text: Str, letters: &mut Vec<char>) {
+pub fn fold(text: Str, letters: &mut Vec<char>) {
     letters.clear();
     letters.push(' ');
     match text {

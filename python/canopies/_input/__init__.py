@@ -10,7 +10,7 @@ spaces   `as_spaces`: makes several arguments comparable, and hands them to the 
 reader   `read`: tells the kind of data, and calls `dense`, `sparse` or `frames`
 rows     the typed `Rows`, with `take` and `stack`
 encode   `encode_table`: a frame of mixed columns, as an array
-text     `trigrams`, whose result is a `trigram_array`
+text     `shingles`, and `trigrams`, whose result is a `trigram_array`
 """
 
 from .reader import read

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from .._util.arguments import check_metric, check_n_jobs
+from .._util.arguments import check_integer, check_metric, check_n_jobs
 from .._util.extras import needs_extra
 from .reader import is_missing, read
 from .rows import StringRows
@@ -60,6 +60,45 @@ def trigrams(texts: Any, *, n_jobs: int | None = -1) -> Any:
     rows = TrigramArray((values, columns, narrow), shape=(len(strings), width))
     rows.vocabulary_checksum = zlib.crc32(vocabulary.data, len(strings))
     return rows
+
+
+def shingles(texts: Any, n: int = 5, *, n_jobs: int | None = -1) -> Any:
+    """Each text's runs of `n` words, to use with ``metric="jaccard"`` on long texts.
+
+    Letter case, accents and punctuation do not matter. A Chinese character or a Korean syllable
+    counts as a word. A text of under `n` words is one run, and a blank text has none.
+
+    A run's column is a hash of it, so the results of two calls compare. There are 2,147,483,647
+    columns, and two different runs share one by a chance of one in that many.
+
+    Parameters
+    ----------
+    texts
+        A sequence or a column of str. A missing cell is an empty text.
+    n : int
+        The words in a run. Fewer forgive more edits.
+    n_jobs : int or None
+        Threads, as in scikit-learn: -1 is every core. The result does not depend on it.
+
+    Returns
+    -------
+    scipy.sparse.csr_array
+        A row for each text, with a float32 1 for each run that it holds.
+
+    Examples
+    --------
+    >>> rows = canopies.shingles(["the cat sat on the mat", "The cat sat on the hat."], n=2)
+    >>> canopies.paired(rows, metric="jaccard")([0], [1]).round(2)
+    array([0.33])
+    """
+    with needs_extra("scipy", "shingles"):
+        from scipy.sparse import csr_array
+    n = check_integer(n, "n", 1, _core.MAX_ROWS)
+    strings = _as_strings(texts, check_n_jobs(n_jobs))
+    columns, starts, width = _core.shingles(strings, n)
+    offsets = starts.astype(np.int32 if len(columns) < 2**31 else np.int64)
+    ones = np.ones(len(columns), np.float32)
+    return csr_array((ones, columns.view(np.int32), offsets), shape=(len(strings), width))
 
 
 def _as_strings(texts: Any, threads: int) -> _core.Space:

@@ -1,4 +1,1 @@
-"""Finding duplicate records.
-
-linkage   average linkage on trigram rows, for the `dedupe` command
-"""
+"""Records that stand for one thing: `dedupe` within a table, and `match` across two."""

@@ -11,7 +11,9 @@ from typing import NoReturn
 from .._util.arguments import PLAIN_ORDERS, built_in_metrics
 from .messages import listed, say
 
-TEXT_T1, TEXT_T2, CUT = 0.7, 0.4, 0.45
+TEXT_T1, TEXT_T2 = 0.7, 0.4
+# These compare records, and have no metric or threshold.
+RECORD_COMMANDS = ("dedupe", "match")
 
 FILE_HELP = (
     "CSV or TSV, Parquet, JSON Lines, ARFF, FPS, .npy or SciPy's .npz, gzipped or not; "
@@ -37,7 +39,11 @@ EXAMPLES = {
     ],
     "suggest": ["points.parquet --columns x,y --n-canopies 100"],
     "pairs": ["people.csv --text name,street", "ours.csv theirs.csv --text title -o pairs.csv"],
-    "dedupe": ["people.csv --text name,street -o clustered.csv"],
+    "dedupe": [
+        "people.csv --text name,street -o clustered.csv",
+        "customers.csv --keep-one --review doubtful.csv -o clean.csv",
+    ],
+    "match": ["ours.csv theirs.csv --id code -o matches.csv"],
     "thin": [
         "places.csv --metric haversine_km --radius 25 --order-by population",
         "train.npy --metric cosine --radius 0.1 --existing test.npy -o kept.npy",
@@ -62,24 +68,33 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     commands = parser.add_subparsers(dest="command", required=True)
 
     def command(name: str, purpose: str) -> Parser:
+        other = {"pairs": " [OTHER]", "match": " OTHER"}.get(name, "")
         sub = commands.add_parser(
             name,
             help=purpose,
             description=f"{purpose[0].upper()}{purpose[1:]}.",
-            usage="%(prog)s FILE [OTHER] [options]"
-            if name == "pairs"
-            else "%(prog)s FILE [options]",
+            usage=f"%(prog)s FILE{other} [options]",
             epilog=_examples(name),
             formatter_class=argparse.RawDescriptionHelpFormatter,
         )
         sub.add_argument("file", metavar="FILE", help=FILE_HELP)
         sub.set_defaults(**ABSENT)
-        _add_run(sub, name)
-        _add_reading(sub, numbers=name != "dedupe")
+        if name in RECORD_COMMANDS:
+            sub.add_argument(
+                "--text", metavar="COLUMNS", help="what to compare (default: all but ids)"
+            )
+        else:
+            _add_run(sub, name)
+        sub.add_argument("--threads", type=int, metavar="N", help="default: one for each core")
+        _add_reading(sub, numbers=name not in RECORD_COMMANDS)
         return sub
 
     def add_output(sub: Parser, meaning: str) -> None:
         sub.add_argument("-o", "--output", metavar="OUT", help=meaning)
+
+    def add_other_names(sub: Parser, columns: str) -> None:
+        sub.add_argument("--other-id", metavar="COLUMN", help="OTHER's name for the --id column")
+        sub.add_argument("--other-columns", metavar="COLUMNS", help=f"OTHER's names for {columns}")
 
     tables = ".csv, .tsv, .parquet or .jsonl (default: CSV on stdout)"
     id_help = "name rows by this column (default: their number, from 0)"
@@ -105,19 +120,23 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     sub = command("pairs", "list the pairs of rows that share a canopy, or link two tables")
     sub.add_argument("other", metavar="OTHER", nargs="?", help="a table to link to; t2 is then 0")
     sub.add_argument("--id", metavar="COLUMN", help=id_help)
-    sub.add_argument("--other-id", metavar="COLUMN", help="OTHER's name for the --id column")
-    sub.add_argument(
-        "--other-columns", metavar="COLUMNS", help="OTHER's names for --columns or --text"
-    )
+    add_other_names(sub, "--columns or --text")
     add_output(sub, tables)
 
     sub = command("dedupe", "write the table back, with a cluster number that duplicates share")
-    sub.add_argument(
-        "--cut",
-        type=float,
-        default=CUT,
-        help=f"the largest mean distance to merge (default: {CUT})",
-    )
+    add = sub.add_argument
+    add("--id", metavar="COLUMN", help=id_help)
+    add("--must-agree", metavar="COLUMNS", help="columns that must not disagree within a cluster")
+    add("--known", metavar="COLUMN", help="cluster numbers to keep; empty for a new row")
+    add("--details", action="store_true", help="add each row's score and representative")
+    add("--keep-one", action="store_true", help="write only the most typical row of each cluster")
+    add("--review", metavar="FILE", help="write the doubtful pairs there, side by side")
+    add_output(sub, tables)
+
+    sub = command("match", "pair the rows of two tables that stand for one thing")
+    sub.add_argument("other", metavar="OTHER", help="the second table")
+    sub.add_argument("--id", metavar="COLUMN", help=id_help)
+    add_other_names(sub, "--text")
     add_output(sub, tables)
 
     sub = command("thin", "write the rows that are not near an earlier or an existing one")
@@ -139,15 +158,14 @@ def _examples(*commands: str) -> str:
 
 def _add_run(parser: Parser, command: str) -> None:
     add = parser.add_argument
-    only_text, thins = command == "dedupe", command == "thin"
-    text_defaults = "" if only_text or thins else f" (t1 {TEXT_T1}, t2 {TEXT_T2} by default)"
+    thins = command == "thin"
+    text_defaults = "" if thins else f" (t1 {TEXT_T1}, t2 {TEXT_T2} by default)"
     if thins:
         either = parser.add_mutually_exclusive_group(required=True).add_argument
         either("--radius", type=float, metavar="R", help="drop rows nearer than this to a kept one")
         either("--n", type=int, help="keep exactly so many rows")
     else:
-        joining = "rows nearer than this to a center join its canopy"
-        add("--t1", type=float, help=joining + "; only canopy mates then link clusters" * only_text)
+        add("--t1", type=float, help="rows nearer than this to a center join its canopy")
         add("--t2", type=float, help="rows nearer than this cannot become centers")
     if not thins and command != "suggest":
         add("--max-size", type=int, metavar="N", help="a canopy keeps only its N nearest rows")
@@ -155,32 +173,28 @@ def _add_run(parser: Parser, command: str) -> None:
     add(
         "--text",
         metavar="COLUMNS",
-        required=only_text,
         help=f"compare these columns' trigrams under cosine{text_defaults}",
     )
-    if not only_text:
-        add("--columns", metavar="A,B", help="the features (default: the numeric columns but ids)")
-        add(
-            "--metric",
-            help=f"{', '.join(built_in_metrics())} (default: euclidean, or jaccard for bits)",
-        )
-        add(
-            "--scale",
-            choices=["range", "standard", "robust", "none"],
-            help="scale the columns, fill gaps, and use dates and categories too (default: range "
-            "if no threshold is given and the columns have gaps or different units, else none)",
-        )
-        add("--bits", action="store_true", help="read an array of integers as packed bits")
-        add("--inclusive", action="store_true", help="count a row at exactly a radius as within it")
-        add("--threads", type=int, metavar="N", help="default: one for each core")
+    add("--columns", metavar="A,B", help="the features (default: the numeric columns but ids)")
+    add(
+        "--metric",
+        help=f"{', '.join(built_in_metrics())} (default: euclidean, or jaccard for bits)",
+    )
+    add(
+        "--scale",
+        choices=["range", "standard", "robust", "none"],
+        help="scale the columns, fill gaps, and use dates and categories too (default: range "
+        "if no threshold is given and the columns have gaps or different units, else none)",
+    )
+    add("--bits", action="store_true", help="read an array of integers as packed bits")
+    add("--inclusive", action="store_true", help="count a row at exactly a radius as within it")
     orders = parser.add_mutually_exclusive_group().add_argument
     orders(
         "--order",
         choices=PLAIN_ORDERS if command == "suggest" else [*PLAIN_ORDERS, "density"],
         help=f"how centers are drawn (default: {'input' if thins else 'random'})",
     )
-    if not only_text:
-        orders("--order-by", metavar="COLUMN", help="draw centers from the largest value down")
+    orders("--order-by", metavar="COLUMN", help="draw centers from the largest value down")
     add("--seed", type=int, default=0, help="fixes the random order (default: 0)")
 
 

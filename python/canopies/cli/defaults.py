@@ -13,21 +13,30 @@ from .._util.arguments import (
     check_thresholds,
 )
 from .._util.extras import needs_extra
-from .arguments import TEXT_T1, TEXT_T2
+from .arguments import RECORD_COMMANDS, TEXT_T1, TEXT_T2
 
 TEXT_METRIC = "cosine"
 
 
 def settle(options: Namespace) -> None:
     """Fill in the defaults that depend on other options, and refuse what needs no file to tell."""
+    if options.threads != -1:
+        check_integer(options.threads, "--threads", 1)
+    if "-" in (options.file, options.other) and sys.stdin is None:
+        raise ValueError("standard input is closed")
+    if options.file == options.other == "-":
+        raise ValueError("only one of the two files can be standard input")
+    if options.command not in RECORD_COMMANDS:
+        _settle_run(options)
+
+
+def _settle_run(options: Namespace) -> None:
     if options.text is not None:
         options.metric = options.metric or TEXT_METRIC
     # Without --metric, the file decides. The library checks the thresholds again then.
     metric = check_metric(options.metric or "euclidean", "--metric")
     options.metric = options.metric and metric.name
     check_seed(options.seed)
-    if options.threads != -1:
-        check_integer(options.threads, "--threads", 1)
     links = options.command == "pairs" and options.other is not None
     if links and options.t2 is None:
         options.t2 = 0.0
@@ -47,8 +56,6 @@ def settle(options: Namespace) -> None:
         check_thresholds(options.t1, options.t2, metric)
     if options.t2 is not None and getattr(options, "n_canopies", None) is not None:
         raise ValueError("--n-canopies chooses t2, so give it or --t2, not both")
-    if "-" in (options.file, options.other) and sys.stdin is None:
-        raise ValueError("standard input is closed")
     _check_caps_and_order(options, links)
     if links and options.t1 is None:
         raise ValueError("linking two tables needs --t1, the distance within which rows match")
@@ -58,8 +65,6 @@ def settle(options: Namespace) -> None:
         and (options.other_id or options.other_columns)
     ):
         raise ValueError("--other-id and --other-columns need a second file")
-    if options.file == options.other == "-":
-        raise ValueError("only one of the two files can be standard input")
     if options.plot is not None:
         with needs_extra("plot", "--plot"):
             import matplotlib.figure  # noqa: F401
@@ -91,11 +96,6 @@ def _settle_text(options: Namespace, metric: Metric) -> None:
     # Texts that share nothing, and empty ones, are at 1.
     for name in sorted(given & {"t1", "t2", "radius"}):
         check_number(getattr(options, name), f"with --text, --{name}", 0, 1)
-    if options.command == "dedupe":
-        if not 0 <= options.cut < 1:
-            raise ValueError(f"--cut must be 0 or more and under 1, got {options.cut}")
-        if not given & {"t1", "t2", "max_size"}:
-            return
     if options.command == "thin":
         return
     # A threshold that suggest is to aim at something has no default.

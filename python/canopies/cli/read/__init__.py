@@ -1,6 +1,6 @@
 """From a command's FILE to the rows that the library takes. Commands call `load`.
 
-dataset     ties the steps below together
+dataset     ties the steps below together; `records` does so for `dedupe` and `match`
 source      FILE as the bytes of one or more files, each of a known format
 formats     those bytes as a `Table` or an array; `delimited` and `json_lines` do a format each
 layout      where the table lies in a delimited file, whose `dialect` says how cells are marked

@@ -98,7 +98,7 @@ def _read(
         facts.append(f"scaled the columns with --scale {scale}{unasked if features.reason else ''}")
     ids, order = None, options.order
     if table is not None and "id" in reserved:
-        ids = _read_ids(table, reserved["id"])
+        ids = read_ids(table, reserved["id"])
     if table is not None and "order" in reserved:
         order = read_ranking(table, reserved["order"], options)
     metric = options.metric or ("jaccard" if isinstance(data, canopies.Bits) else "euclidean")
@@ -168,7 +168,7 @@ def _stack(left: Dataset, right: Dataset, options: Namespace) -> Any:
     ).data
 
 
-def _read_ids(table: Table, at: int) -> Cells:
+def read_ids(table: Table, at: int) -> Cells:
     column = table.column(at)
     texts = as_text(column)
     lengths = np.asarray(pc.binary_length(texts).fill_null(0))

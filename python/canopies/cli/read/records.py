@@ -1,0 +1,90 @@
+"""A file's columns as text, for `dedupe` and `match`."""
+
+from __future__ import annotations
+
+import re
+from argparse import Namespace
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ..._util.types import Indices
+from ..messages import counted, listed, quoted
+from ..spelling import as_text
+from .dataset import read_ids
+from .formats import read_file
+from .table import GAPS, Cells, Table, fold_name
+
+#: The last columns of a table that `dedupe` has written, which are no part of its records.
+EARLIER_OUTPUT = re.compile(r"(\n(score(_\d+)?\nrepresentative(_\d+)?\n)?cluster(_\d+)?)+$")
+LABEL = r"^(-1|\d{1,18})(\.0*)?$"
+
+
+@dataclass
+class Records:
+    table: Table
+    #: The columns to compare, by the names that the library is to know them by.
+    columns: dict[str, int]
+    #: The values of --id.
+    ids: Cells | None
+
+    def texts(self) -> pa.Table:
+        return pa.table({name: as_text(self.table.column(at)) for name, at in self.columns.items()})
+
+    def name_of(self, at: int) -> str:
+        """The name of a column, which is compared from now on if it was not."""
+        names = {column: name for name, column in self.columns.items()}
+        if at not in names:
+            name = self.table.labels[at]
+            names[at] = f"{name} (#{at + 1})" if name in self.columns else name
+            self.columns[names[at]] = at
+        return names[at]
+
+    def summary(self, compared: Collection[str]) -> str:
+        table, used = self.table, [self.columns[name] for name in compared]
+        facts = [counted(table.n_rows, "row"), f"used {listed([table.labels[at] for at in used])}"]
+        if unused := [label for at, label in enumerate(table.labels) if at not in used]:
+            facts.append(f"left out {listed(unused)}")
+        return f"{table.name}: {'; '.join(facts + table.remarks)}"
+
+
+def load_records(
+    file: str,
+    options: Namespace,
+    named: str | None,
+    id_name: str | None,
+    reserved: Sequence[str] = (),
+) -> Records:
+    """The `named` columns; or else all but the ids, the `reserved` ones and earlier output."""
+    name, table, array = read_file(file, options)
+    if table is None or array is not None:
+        raise ValueError(f"{options.command} needs a table, but {name} is an array")
+    ids = None if id_name is None else read_ids(table, table.find(id_name))
+    if named is None:
+        left_out = {table.find(label) for label in (id_name, *reserved) if label}
+        own = EARLIER_OUTPUT.sub(
+            "", "\n".join(" ".join(fold_name(n).split()) for n in table.labels)
+        )
+        chosen = [at for at in range(own.count("\n") + 1) if at not in left_out]
+        if not (chosen and table.labels):
+            raise ValueError(f"{name} has no column to compare")
+    else:
+        chosen = table.find_all(named)
+    records = Records(table, {}, ids)
+    for at in chosen:
+        records.name_of(at)
+    return records
+
+
+def read_known(table: Table, name: str) -> Indices:
+    """The labels of an earlier run, with -1 for a gap."""
+    at = table.find(name)
+    texts = pc.utf8_lower(pc.utf8_trim_whitespace(as_text(table.column(at)).fill_null("")))
+    texts = pc.if_else(pc.is_in(texts, pa.array(GAPS, texts.type)), "-1", texts)
+    if (row := pc.index(pc.match_substring_regex(texts, LABEL), False).as_py()) >= 0:
+        fault = f"holds {quoted(texts[row].as_py())}, but --known takes cluster numbers and gaps"
+        raise table.refusal(row, at, fault)
+    return np.asarray(pc.replace_substring_regex(texts, LABEL, r"\1").cast(pa.int64()))

@@ -1,0 +1,84 @@
+//! The bindings of `crate::records`.
+
+use numpy::PyReadonlyArray1;
+use pyo3::prelude::*;
+
+use super::arrays::{Float64s, Int64s, array, int64s};
+use super::place::guarded;
+use super::space::PySpace;
+use super::trigrams::on_texts;
+use crate::base::error::raise;
+use crate::records::table::{Columns, Schema, Table};
+use crate::records::{self, matching};
+use crate::rows::Text;
+
+/// Two arrays of rows, and their scores.
+type Pairs<'py> = (Int64s<'py>, Int64s<'py>, Float64s<'py>);
+
+/// The cells of a table, one column after another, and what its headings say.
+#[derive(FromPyObject)]
+struct Cells<'py> {
+    texts: PyRef<'py, PySpace>,
+    width: usize,
+    names: Columns,
+    births: Columns,
+    are_contacts: bool,
+}
+
+impl Cells<'_> {
+    /// `work` also gets a function that hands the share of it that is done to `report`.
+    fn compute<R: Send>(
+        &self,
+        groups: &[i64],
+        report: &Py<PyAny>,
+        work: impl FnOnce(&Table, &Text, &dyn Fn(f64)) -> R + Send,
+    ) -> PyResult<R> {
+        let Self { width, names, births, are_contacts, .. } = *self;
+        let schema = Schema { width, names, births, are_contacts };
+        let report = |share: f64| {
+            Python::attach(|py| report.call1(py, (share,)).map(drop))
+                .unwrap_or_else(|error| raise(error.into()));
+        };
+        on_texts(self.texts.py(), &self.texts, |texts| {
+            work(&Table::new(texts, schema, groups), texts, &report)
+        })
+    }
+}
+
+fn pairs<'py>(py: Python<'py>, scored: &[([u32; 2], f64)]) -> PyResult<Pairs<'py>> {
+    let side = |side: usize| guarded(|| scored.iter().map(|(rows, _)| rows[side].into()).collect());
+    let scores = guarded(|| scored.iter().map(|&(_, score)| score).collect())?;
+    Ok((array(py, side(0)?)?, array(py, side(1)?)?, array(py, scores)?))
+}
+
+/// Each row's representative and score, and the doubtful pairs.
+#[pyfunction]
+fn dedupe<'py>(
+    cells: Cells<'py>,
+    must_agree: Columns,
+    known: PyReadonlyArray1<'py, i64>,
+    report: Py<PyAny>,
+) -> PyResult<(Int64s<'py>, Float64s<'py>, Pairs<'py>)> {
+    let (py, known) = (known.py(), known.as_slice()?);
+    let found = cells.compute(known, &report, |table, _, report| {
+        records::dedupe::dedupe(table, must_agree, known, report)
+    })?;
+    let scores = array(py, found.scores)?;
+    Ok((int64s(py, &found.representatives)?, scores, pairs(py, &found.doubtful)?))
+}
+
+/// Each column holds the `left_rows` and then the right ones.
+#[pyfunction]
+fn matches<'py>(cells: Cells<'py>, left_rows: u32, report: Py<PyAny>) -> PyResult<Pairs<'py>> {
+    let rows = 0..(cells.texts.len / cells.width) as u32;
+    let sides = guarded(|| Vec::from_iter(rows.map(|row| i64::from(row >= left_rows))))?;
+    let found = cells.compute(&sides, &report, |table, texts, report| {
+        matching::matches(table, texts, left_rows, report)
+    })?;
+    pairs(cells.texts.py(), &found)
+}
+
+pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(dedupe, module)?)?;
+    module.add_function(wrap_pyfunction!(matches, module)?)
+}

@@ -1,0 +1,162 @@
+//! The two questions that duplicates must pass: could they be strangers, who agree by chance, and
+//! could they be relatives, such as a couple or two sizes of a product, who differ on purpose?
+//!
+//! Each answer is the logarithm, to base 2, of the odds of duplicates against the others.
+
+use rustc_hash::FxHashMap;
+
+use super::cells::{Agreement, Level};
+use super::comparison::{Comparison, Pattern, compare};
+use super::model::Model;
+use crate::base::row_set::ones;
+
+/// Of a larger cluster, this many records are compared.
+pub const MOST_WITNESSES: usize = 6;
+/// The log odds where there is no doubt.
+const CERTAIN: f32 = 30.0;
+/// The odds left to a difference that nothing explains, so that a person may still look at it.
+const BENEFIT_OF_DOUBT: f32 = 0.125;
+/// A name, with cells that identify a record this many times over in all, outweighs its details.
+const DECISIVE_STRENGTH: f32 = 1.8;
+/// A conflict is never an error unless so many cells are alike.
+const LEAST_AGAINST_CONFLICT: u32 = 3;
+/// Relatives seldom share two of name, surname and date of birth, so more errors are believed then.
+const SPREAD_WITH_BIRTH: f32 = 2.5;
+/// A count is within chance up to so many standard deviations.
+const DEVIATIONS: f32 = 3.0;
+
+/// Holds the last comparison that it made, and answers for that.
+pub struct Judge<'a> {
+    model: &'a Model<'a>,
+    pub comparison: Comparison,
+    votes: Vec<Vec<Agreement>>,
+    counted: FxHashMap<Pattern, [u32; 2]>,
+}
+
+impl<'a> Judge<'a> {
+    pub fn new(model: &'a Model) -> Self {
+        let votes = vec![Vec::new(); model.table.schema.width];
+        Self { model, comparison: Vec::new(), votes, counted: FxHashMap::default() }
+    }
+
+    pub fn compare_records(&mut self, records: [u32; 2]) -> &mut Self {
+        compare(self.model.table, &self.model.rarity, records, &mut self.comparison);
+        self
+    }
+
+    /// Each column is decided by a vote of the pairs of records that have it. So what one record
+    /// lacks another can supply, and a record that says little has no say in a conflict.
+    pub fn compare_clusters(&mut self, first: &[u32], second: &[u32]) -> &mut Self {
+        if let (&[first], &[second]) = (first, second) {
+            return self.compare_records([first, second]);
+        }
+        let stride = |members: &[u32]| members.len().div_ceil(MOST_WITNESSES);
+        for &a in first.iter().step_by(stride(first)) {
+            for &b in second.iter().step_by(stride(second)) {
+                self.compare_records([a, b]);
+                self.votes
+                    .iter_mut()
+                    .zip(&self.comparison)
+                    .for_each(|(votes, cell)| votes.extend(cell));
+            }
+        }
+        self.comparison.clear();
+        self.comparison.extend(self.votes.iter_mut().map(elect));
+        self
+    }
+
+    pub fn log_odds(&mut self) -> f32 {
+        self.against_strangers().min(self.against_relatives())
+    }
+
+    /// The weights of Fellegi and Sunter (1969), with rare values counting for more.
+    pub fn against_strangers(&self) -> f32 {
+        let Model { profile, weights, needed_bits, .. } = self.model;
+        let pattern = Pattern::of(&self.comparison);
+        let columns =
+            profile.independent(pattern.alike()).chain(profile.independent(pattern.conflict));
+        let weight = |column: usize| {
+            self.comparison[column]
+                .map_or(0.0, |cell| cell.bits + weights[column][cell.level as usize])
+        };
+        let log_odds = columns.map(weight).sum::<f32>() - needed_bits;
+        let is_equal =
+            |cell: &Option<Agreement>| cell.is_some_and(|cell| cell.level == Level::Equal);
+        if self.comparison.iter().all(is_equal) { log_odds.max(CERTAIN) } else { log_odds }
+    }
+
+    /// The pairs that errors would make differ in this way, against those that are seen besides.
+    fn against_relatives(&mut self) -> f32 {
+        let schema = self.model.table.schema;
+        let mut pattern = Pattern::of(&self.comparison);
+        let alike = pattern.alike();
+        // One shared cell, unless it is the first of two, may be a shared home or a shared name.
+        if alike.count_ones() < 2 && !(alike == 1 && schema.width <= 2) {
+            return if pattern.conflict == 0 { BENEFIT_OF_DOUBT.log2() } else { -CERTAIN };
+        }
+        let strength = self.strength(pattern);
+        let names_are_alike = alike & schema.names != 0 && pattern.conflict & schema.names == 0;
+        if names_are_alike && strength >= DECISIVE_STRENGTH {
+            pattern = pattern.without_differences_in(self.model.profile.details);
+        }
+        if pattern.differ() == 0 {
+            return CERTAIN;
+        }
+        let counts = self.counted.entry(pattern).or_insert_with(|| self.model.count_like(pattern));
+        let [differing, agreeing] = counts.map(|count| count as f32);
+        let errors = agreeing * self.error_odds(pattern);
+        // The pair itself is among those that differ.
+        let surplus = (differing - 1.0 - errors - DEVIATIONS * errors.sqrt()).max(0.0);
+        // Some relatives are expected though none are seen, but fewer the more they would share.
+        let unseen = (2.0 - strength).exp2();
+        let doubt = BENEFIT_OF_DOUBT.powi(pattern.differ().count_ones() as i32);
+        (errors / (surplus + unseen)).max(doubt / (surplus + 1.0)).log2()
+    }
+
+    /// How many times over the cells identify a record. Each does so at most once, and one that
+    /// conflicts only if what it shares is enough by itself.
+    fn strength(&self, pattern: Pattern) -> f32 {
+        let shares = |columns| {
+            let bits = self.model.profile.bits(&self.comparison, columns);
+            bits.map(|bits| (bits / self.model.rarity.identifying_bits).min(1.0))
+        };
+        shares(pattern.alike()).chain(shares(pattern.conflict).map(f32::floor)).sum()
+    }
+
+    /// The odds that duplicates have the differences of `pattern`, against having none of them.
+    fn error_odds(&self, pattern: Pattern) -> f32 {
+        let Model { table, odds, most_error_odds, .. } = self.model;
+        let alike = Pattern::of(&self.comparison).alike();
+        if pattern.agree == 0
+            || pattern.conflict != 0 && alike.count_ones() < LEAST_AGAINST_CONFLICT
+        {
+            return 0.0;
+        }
+        let has_birth = (alike | pattern.conflict) & table.schema.births != 0
+            && (alike & table.schema.names).count_ones() >= 2;
+        let spread = if has_birth { SPREAD_WITH_BIRTH } else { 1.0 };
+        let of_column = |column: usize| {
+            let level = self.comparison[column]?.level as usize;
+            Some(odds[column][level].min(spread * most_error_odds[column][level]))
+        };
+        ones(pattern.differ()).filter_map(of_column).product()
+    }
+}
+
+/// Takes the votes. The median wins, but a sixth is enough to show that a value is shared.
+fn elect(votes: &mut Vec<Agreement>) -> Option<Agreement> {
+    if votes.iter().any(|vote| vote.level == Level::Conflict) {
+        // `A. Smith` would vote for `Anna Smith` and for `Alan Smith`.
+        votes.retain(|vote| !matches!(vote.level, Level::Shortened | Level::Partial));
+    }
+    votes.sort_by(|a, b| a.level.cmp(&b.level).then(b.bits.total_cmp(&a.bits)));
+    let sixth = votes.get(votes.len().saturating_sub(1) / 6);
+    let winner =
+        sixth.filter(|vote| vote.level <= Level::Reworded).or(votes.get(votes.len() / 2)).copied();
+    votes.clear();
+    winner
+}
+
+pub fn probability(log_odds: f32) -> f64 {
+    1.0 / (1.0 + f64::from(-log_odds).exp2())
+}
