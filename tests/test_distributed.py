@@ -15,6 +15,7 @@ import pytest
 from distributed import Client, LocalCluster
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from kinds import KINDS
 from scipy import sparse
 
 import canopies
@@ -396,6 +397,16 @@ def test_small_data_gets_the_local_thresholds(given, size):
     expected = canopies.suggest(POINTS[:size], **given)
     assert (found.t1, found.t2) == (expected.t1, expected.t2)
     assert found.compute() == canopies.cluster(POINTS[:size], found.t1, found.t2)
+
+
+@pytest.mark.parametrize("given", [{}, {"t1": 0.5}, {"t2": 0.3, "members": "remaining", "seed": 5}])
+@pytest.mark.parametrize("kind", ["euclidean", "sparse"])
+def test_large_data_gets_the_local_thresholds(kind, given):
+    data, metric = KINDS[kind](30_000)
+    chunks = da.from_array(data, (7000, -1), asarray=False)
+    found = distributed.cluster(chunks, metric=metric, **given)
+    expected = canopies.suggest(data, metric=metric, **given)
+    assert (found.t1, found.t2) == (expected.t1, expected.t2)
 
 
 def test_a_fresh_seed_is_kept():

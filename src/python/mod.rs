@@ -56,15 +56,16 @@ impl From<PyErr> for Error {
     }
 }
 
-/// The first `count` rows of the random order.
+/// The rows at the ranks from `start` to `end` in the random order.
 #[pyfunction]
-fn draw_order(py: Python<'_>, len: usize, seed: u64, count: usize) -> PyResult<Int64s<'_>> {
+fn draw_order(py: Python<'_>, len: usize, seed: u64, start: usize, end: usize) -> PyResult<Int64s<'_>> {
     let shuffle = Shuffle::new(len, seed, Settings::from_env()?.simd);
-    assert!(count <= len);
+    assert!(start <= end && end <= len);
+let count = end - start;
     let draw = || {
         let mut order = crate::base::memory::zeroed::<i64>(count);
         pool::map(
-            pool::ranges(0..count, 1 << 16).zip(order.chunks_mut(1 << 16)),
+            pool::ranges(start..end, 1 << 16).zip(order.chunks_mut(1 << 16)),
             |(ranks, slots)| {
                 slots
                     .iter_mut()

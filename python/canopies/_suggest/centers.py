@@ -24,7 +24,7 @@ class Centers:
         self.is_exact = size >= pilot.n_rows
         self.cores = pilot.cores(t2, size)
         self._positions = self.cores.centers()
-        self.rows = self._positions if self.is_exact else pilot.shuffled[self._positions]
+        self.rows = self._positions if self.is_exact else pilot.drawn(size)[self._positions]
 
     @cached_property
     def count(self) -> float:
@@ -66,7 +66,7 @@ class Centers:
 
     def widest_core(self) -> float:
         """The largest distance from a center to a row of its core."""
-        rows = np.arange(self.size) if self.is_exact else self.pilot.shuffled[: self.size]
+        rows = np.arange(self.size) if self.is_exact else self.pilot.drawn(self.size)
         return float(self.pilot.space.paired(self.rows[self.labels], rows).max())
 
     def last_canopies(self, rows: Indices) -> Indices:

@@ -61,7 +61,7 @@ class Trial:
 def centers_for_goal(pilot: Pilot, goal: Goal, ceiling: float, run: Run = Centers) -> Centers:
     """The whole run, with t2 at most `ceiling`, whose count is best for `goal`."""
     target = goal.target
-    distances = pilot.distances_among(pilot.shuffled, 2000)
+    distances = pilot.distances_among(most=2000)
     distinct = sorted(set(distances.tolist()) - {math.inf})
     has_ties = 4 * len(distinct) < 3 * len(distances)
     spacing = float(np.diff(distinct).min(initial=math.inf)) if has_ties else None

@@ -26,7 +26,7 @@ def default_centers(pilot: Pilot) -> Centers:
     # On a few dozen rows, 1/sqrt(n) would leave a row too few neighbours to form groups.
     n_rows = max(1, pilot.n_rows)
     fraction = min(max(1 / math.sqrt(n_rows), 12.5 / n_rows), 0.25)
-    t2 = quantile(pilot, pilot.distances_among(pilot.shuffled), fraction)
+    t2 = quantile(pilot, pilot.distances_among(), fraction)
     centers = Centers(pilot, t2, pilot_size(pilot))
     # One tight clump can hold all the closest pairs, and leave each other row on its own.
     while 4 * len(singletons := centers.rows[centers.cores.sizes() == 1]) > max(centers.size, 128):

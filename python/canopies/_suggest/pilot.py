@@ -14,7 +14,7 @@ import numpy as np
 from .. import _core
 from .._util.arguments import Metric, Options
 from .._util.progress import unreported
-from .._util.sampling import sample_rows
+from .._util.sampling import sample_last_rows, sample_rows
 from .._util.types import Array, Distances, Indices
 
 NEIGHBORS = 10
@@ -28,7 +28,8 @@ class Pilot:
     def __init__(self, space: _core.Space, metric: Metric, options: Options) -> None:
         self.space, self.metric, self.n_rows = space, metric, len(space)
         self.options = options._replace(distances=False)
-        _core.Stream(space, None, options)  # Refuses a bad order before any work.
+        if options.permutation is not None:
+            _core.Stream(space, None, options)  # Refuses a bad order before any work.
         self._prefix = space
 
     @cached_property
@@ -39,18 +40,19 @@ class Pilot:
         some = self.space.take(self.probes(16))
         return some.count_nonzero() > COSTLY_CELLS * len(some)
 
-    @cached_property
-    def shuffled(self) -> Indices:
-        """In a random order this is the run's own, so a trial finds the run's first centers."""
-        return sample_rows(self.n_rows, self.n_rows, self.options.seed or 0)
+    def drawn(self, count: int) -> Indices:
+        """Random rows. In a random order they are the run's first, so a trial finds its centers."""
+        return sample_rows(self.n_rows, count, self.options.seed or 0)
 
     def probes(self, count: int) -> Indices:
         """Random rows, from the end that trials reach last."""
-        return self.shuffled[max(0, self.n_rows - count) :]
+        return sample_last_rows(self.n_rows, count, self.options.seed or 0)
 
     def part(self, first: int, others: Indices) -> Pilot:
         """The `first` rows that the run draws and some `others`, in the run's order."""
-        order = self.shuffled if self.options.seed is not None else self.options.permutation
+        order = (
+            self.drawn(self.n_rows) if self.options.seed is not None else self.options.permutation
+        )
         order = np.arange(self.n_rows) if order is None else order
         chosen = np.zeros(self.n_rows, np.bool_)
         chosen[order[:first]] = chosen[others] = True
@@ -61,7 +63,7 @@ class Pilot:
         return _store(self.space, self.options.at(t1, t2))
 
     def cores(self, t2: float, size: int) -> _core.Memberships:
-        """A run that keeps only cores: on the first `size` shuffled rows, or else the real one."""
+        """A run that keeps only cores: on the first `size` drawn rows, or else the real one."""
         return _store(*self.trial(t2, size))
 
     def trial(self, t2: float, size: int) -> tuple[_core.Space, Options]:
@@ -70,13 +72,16 @@ class Pilot:
         if size >= self.n_rows:
             return self.space, options
         if len(self._prefix) != size:
-            self._prefix = self.space.take(self.shuffled[:size])
+            self._prefix = self.space.take(self.drawn(size))
         return self._prefix, options._replace(seed=None, permutation=None, by_density=False)
 
-    def distances_among(self, rows: Indices, most: float = math.inf) -> Distances:
-        """The distances of random pairs of `rows`, ascending."""
+    def distances_among(self, rows: Indices | None = None, most: float = math.inf) -> Distances:
+        """The distances of random pairs of `rows`, or of all the rows, ascending."""
         wanted = int(min(min(64, self.n_rows / 8) * math.sqrt(self.n_rows), most))
-        count = min(max(wanted, 100 if self.is_costly else 1500), math.comb(len(rows), 2))
+        wanted = max(wanted, 100 if self.is_costly else 1500)
+        if rows is None:
+            rows = self.drawn(wanted + 1)
+        count = min(wanted, math.comb(len(rows), 2))
         # Each lap pairs a row with one that is a step further on, so that no pair comes twice.
         lap, at = np.divmod(np.arange(count, dtype=np.int64), max(1, len(rows)))
         return np.sort(self.space.paired(rows[at], rows[(at + lap + 1) % max(1, len(rows))]))

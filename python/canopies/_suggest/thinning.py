@@ -57,13 +57,13 @@ class _Kept(Centers):
         self.pilot, self.t2, self.size = pilot, t2, min(size, pilot.n_rows)
         self.is_exact = size >= pilot.n_rows
         self._space, options = pilot.trial(t2, size)
-        drawn = slice(None) if self.is_exact else pilot.shuffled[:size]
+        drawn = slice(None) if self.is_exact else pilot.drawn(size)
         self._to_existing = to_existing[drawn]
         is_near = pilot.is_inside(self._to_existing, t2) & (self._to_existing < math.inf)
         self._left_out = np.flatnonzero(is_near)
         shown = report if self.is_exact else unreported
         self._positions, self._center_of = _core.cores(self._space, options, self._left_out, shown)
-        self.rows = self._positions if self.is_exact else pilot.shuffled[self._positions]
+        self.rows = self._positions if self.is_exact else pilot.drawn(size)[self._positions]
 
     @cached_property
     def count(self) -> float:

@@ -9,4 +9,9 @@ def sample_rows(n_rows: int, size: int, seed: int = 0) -> Indices:
 
     It takes time for `size` alone, and is the same on every platform and in every release.
     """
-    return _core.draw_order(n_rows, seed, min(size, n_rows))
+    return _core.draw_order(n_rows, seed, 0, min(size, n_rows))
+
+
+def sample_last_rows(n_rows: int, size: int, seed: int = 0) -> Indices:
+    """The same, from the end of that order."""
+    return _core.draw_order(n_rows, seed, max(0, n_rows - size), n_rows)

@@ -44,7 +44,10 @@ class Chunks:
         """Up to `size` rows at random, in their order. The chunking does not change which."""
         if not self.rows:
             return read([], metric)
-        chosen = np.sort(sample_rows(self.n_rows, size, seed))
+        return self.take(np.sort(sample_rows(self.n_rows, size, seed)))
+
+    def take(self, chosen: Indices) -> Rows:
+        """Bring some rows to this machine. `chosen` ascends."""
         pieces = np.split(chosen, np.searchsorted(chosen, self.starts[1:-1]))
         wanted = [piece - start for piece, start in zip(pieces, self.starts, strict=False)]
         return stack(self.scheduler.gather(self.scheduler.map(take_rows, self.rows, wanted)))

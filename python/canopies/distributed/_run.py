@@ -7,8 +7,7 @@ from typing import Any, Literal
 
 from distributed import Client
 
-from .._input import as_space
-from .._suggest import check_given, complete
+from .._suggest import check_given
 from .._util.arguments import (
     Metric,
     check_choice,
@@ -27,6 +26,7 @@ from ._partition import Job
 from ._result import DistributedCanopies
 from ._rounds import rounds
 from ._scheduler import choose_scheduler
+from ._thresholds import complete_thresholds
 
 SAMPLE_SIZE = 20_000
 
@@ -55,7 +55,7 @@ def cluster(
         A Dask array with NumPy or SciPy sparse chunks, or a Dask data frame or column. Chunk sizes
         may be uneven, zero or unknown. Rows are numbered by position, from 0.
     t1, t2 : float, optional
-        The outer and the inner radius. Any that is left out is suggested from a sample.
+        The outer and the inner radius. Any that is left out is chosen as in a local run.
     metric : str
         Any built-in metric that suits the data.
     order : "random" or "input"
@@ -84,8 +84,7 @@ def cluster(
     scheduler = choose_scheduler(client)
     chunks = load(data, checked, scheduler)
     if t1 is None or t2 is None:
-        space = as_space(chunks.sample(SAMPLE_SIZE, 0, checked), checked, driver_threads)
-        t1, t2 = complete(space, checked, options, t1, t2)
+        t1, t2 = complete_thresholds(chunks, checked, options, t1, t2, driver_threads)
     job = Job(checked, options.at(t1, t2), chunks.n_rows)
     partitions, done = merge(chunks, job, n_jobs), []
     del chunks  # Or the workers would hold the rows twice.
