@@ -76,7 +76,9 @@ def test_forms_of_one_table(command, form):
         ('x\n"1,001.5"\n"1,001.75"\n"1,003.5"\n5\n', "'1,001.5'", "--decimal . --thousands ,"),
         ("x;n\n1.001,5;a\n1.001,7;b\n1.003;c\n5;d\n", "'1.001,5'", "--decimal , --thousands ."),
         ("x;n\n1.000;a\n1.000;b\n1.002;c\n5;d\n", "'1.000'", "--decimal , --thousands ."),
+        pytest.param("##a=b\n" * 600 + CLEAN, "500 comments", "--comment #", id="preamble"),
         (CLEAN.encode("cp1252"), "not UTF-8", "--encoding cp1252"),
+        ('# a,"b\n' + CLEAN, "line 1", "--comment #"),
         (CLEAN.encode("utf-16"), "not UTF-8", "--encoding utf-16"),
         (CLEAN.replace(",", "\t").replace("Cy", '"C" y'), "line 4", "--no-quotes"),
         ("name,x,7\n" + BODY, "names or data", "--header"),
@@ -268,6 +270,11 @@ def test_names_match_in_any_case(command):
     assert "no column 'z'; it has Name, X, Y" in command.refuses("cluster in.csv --columns z")
     write("in.csv", "x,x\n1.5,2\n")
     assert "2 columns named 'x'" in command.refuses("cluster in.csv --columns x")
+
+
+def test_a_column_may_be_called_hash(command):
+    write("in.csv", "#,x,y\n1,1.5,2\n2,2.5,3\n")
+    assert command(f"cluster in.csv {RUN} --table").rows[0][:3] == ["#", "x", "y"]
 
 
 def test_the_column_asked_for_marks_the_header(command):

@@ -107,7 +107,9 @@ def _read(
 
 
 def _refuse_column_options(name: str, options: Namespace, has_table: bool, is_array: bool) -> None:
-    refused = ["columns", "text"] * is_array + ["id", "labels", "order_by"] * (not has_table)
+    refused = ["columns", "text"] if is_array else []
+    if not has_table:
+        refused += ["id", "labels", "order_by"]
     for option in refused:
         if getattr(options, option) is not None:
             raise ValueError(f"--{option.replace('_', '-')} needs a table, but {name} is an array")
@@ -174,10 +176,14 @@ def read_ids(table: Table, at: int) -> Cells:
     lengths = np.asarray(pc.binary_length(texts).fill_null(0))
     if not lengths.all():
         raise table.refusal(int(np.argmin(lengths)), at, "is empty, but it is the --id")
-    # Codes count the distinct values as they first appear.
-    codes = np.asarray(texts.dictionary_encode().indices)
-    if (repeats := codes != np.arange(len(codes))).any():
-        row = int(np.argmax(repeats))
-        fault = f"repeats row {codes[row]}'s {quoted(texts[row].as_py())}, but it is the --id"
-        raise table.refusal(row, at, fault)
+    # Most ids count up, which is five times as quick to see as that they all differ.
+    growth = np.diff(lengths)
+    ascend = np.where(growth, growth > 0, np.asarray(pc.less(texts[:-1], texts[1:])))
+    if not ascend.all():
+        # Codes count the distinct values as they first appear.
+        codes = np.asarray(texts.dictionary_encode().indices)
+        if (repeats := codes != np.arange(len(codes))).any():
+            row = int(np.argmax(repeats))
+            fault = f"repeats row {codes[row]}'s {quoted(texts[row].as_py())}, but it is the --id"
+            raise table.refusal(row, at, fault)
     return table.cells(at) if is_number(column.type) else Cells(texts, table.style is not None)

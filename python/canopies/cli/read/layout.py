@@ -50,6 +50,8 @@ def find_layout(source: Source, options: Namespace) -> Layout:
     if not records:
         raise ValueError(f"{source.name} is empty" + (f" after --skip {skip}" if skip else ""))
     rows = [record.cells for record in records]
+    if options.header is None and _count_marked(rows, ("# ", "##")) == HEAD_ROWS:
+        raise ValueError(f"{source.name} starts with {HEAD_ROWS} comments; give --comment '#'")
     top = comments = _count_comments(rows, names)
     named = options.header
     if options.skip is None and named is not False:
@@ -61,7 +63,7 @@ def find_layout(source: Source, options: Namespace) -> Layout:
     first, above = records[top], rows[:top]
     header = first.cells if named else None
     if comments and not named and options.header is None:
-        header = _names_in_comment(above[-1], len(first.cells))
+        header = _names_in_comment(above[-1], dialect, len(first.cells))
         above = above[:-1] if header else above
     # A title may have any quotes in it, unless they make it take in the lines below.
     strict = next((title for title in records[:top] if title.end > title.start + 1), first)
@@ -111,9 +113,13 @@ def _is_spaced_numbers(rows: list[Row]) -> bool:
     return 2 * numbers > sum(map(len, body)) and not is_grouped
 
 
+def _count_marked(rows: list[Row], marks: str | tuple[str, ...]) -> int:
+    return len(list(takewhile(lambda row: row[0].startswith(marks), rows)))
+
+
 def _count_comments(rows: list[Row], names: str | None) -> int:
     """The first rows that start with #, but for any that could belong to the table."""
-    count = len(list(takewhile(lambda row: row[0].startswith(COMMENT), rows)))
+    count = _count_marked(rows, COMMENT)
     if count in (0, len(rows)):  # Every row may start so, as colors and hashtags do.
         return 0
     numeric = _numeric_columns(rows[count], rows[count + 1 :])
@@ -130,9 +136,9 @@ def _count_comments(rows: list[Row], names: str | None) -> int:
     return count - len(list(takewhile(could_belong, reversed(rows[:count]))))
 
 
-def _names_in_comment(row: Row, width: int) -> Row | None:
+def _names_in_comment(row: Row, dialect: Dialect, width: int) -> Row | None:
     """The header that `numpy.savetxt` writes, whose delimiter need not be that of the rows."""
-    if row[0] == COMMENT or len(row) != width:
+    if dialect.delimiter == " " or len(row) != width:
         row = re.split(r"[,;\s]+", " ".join(row).lstrip(f"{COMMENT} "))
     is_data = all(NUMBER.fullmatch(cell.removeprefix(COMMENT)) for cell in row)
     return row if len(row) == width and not is_data else None
@@ -191,15 +197,13 @@ def _is_header(name: str, first: Row, body: list[Row]) -> bool:
     numbers = sum(1 for cell in over_numbers if NUMBER.fullmatch(cell))
     if not numbers:
         return True
-    words = [cell for cell in over_numbers if cell.strip().lower() not in GAPS]
-    is_mixed, counts_up = numbers < len(words), _counts_up(first)
+    is_mixed = numbers < sum(1 for cell in over_numbers if cell.strip().lower() not in GAPS)
+    counts_up = _counts_up(first)
     if counts_up:
         # Such a row is likely data only above more of its kind: whole numbers, or years.
         kind = r"[-+]?\d+" if "0" in first else r"\d{4}"
-        below = (
-            cell.strip() for row in body[:20] or [first] for cell in row if NUMBER.fullmatch(cell)
-        )
-        is_alike = all(re.fullmatch(kind, cell) for cell in below)
+        below = [cell for row in body[:20] or [first] for cell in row if NUMBER.fullmatch(cell)]
+        is_alike = all(re.fullmatch(kind, cell.strip()) for cell in below)
         has_words = not all(map(NUMBER.fullmatch, first))
         if is_mixed or not first[0] or ((has_words or len(first) > 3) and not is_alike):
             return True

@@ -219,7 +219,7 @@ def refuse_footnotes(table: Table, data: Array) -> None:
 
 def refuse_thousands_points(column: Column) -> None:
     """Refuse 1.200 beside 950 where semicolons suggest that a point is no decimal mark."""
-    sample = as_text(column.cells[:SAMPLE_ROWS]).fill_null("").to_pylist()
+    sample = [cell or "" for cell in column.cells[:SAMPLE_ROWS].to_pylist()]
     if not all(POINTED.fullmatch(cell) for cell in sample if cell):
         return
     # A writer of fractions either keeps the zeros at their end, as in 950.000, or drops them all.
