@@ -162,6 +162,15 @@ def test_a_copy_goes_its_own_way(duplicate):
     assert (model.predict([[21]]), model.center_indices_.tolist()) == (3, [0, 1, 3, 4])
 
 
+def test_a_few_queries_are_answered_from_every_segment():
+    x = np.random.default_rng(0).integers(200, size=(6000, 2))
+    model = CanopyClustering(1.5, 1.5)
+    for batch in np.split(x, [4500, 5600, 5900]):
+        model.partial_fit(batch)
+    expected = canopies.nearest(x[-100:], x[model.center_indices_])[0]
+    assert np.array_equal(model.predict(x[-100:]), expected)
+
+
 def test_threads_predict_at_once():
     x = blobs(20_000, 3)
     model = CanopyClustering(0.5, 0.5, n_jobs=1).fit(x)

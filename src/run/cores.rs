@@ -1,7 +1,7 @@
 //! A run that keeps only which core each row is in, and may leave some rows out.
 
 use super::{Order, Rules, Run};
-use crate::base::memory::{reserve, zeroed};
+use crate::base::memory::zeroed;
 use crate::base::progress::Progress;
 use crate::metric::Space;
 use crate::search::settings::Settings;
@@ -33,7 +33,6 @@ pub fn cores(
         let candidates = run.candidates_left();
         run.step(space);
         progress.advance(candidates - run.candidates_left());
-        reserve(&mut found.centers, run.ready.len());
         for canopy in run.ready.drain(..) {
             let center = i64::from(canopy.center);
             found.centers.push(center);

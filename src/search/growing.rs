@@ -12,6 +12,9 @@ use crate::rows::Rows;
 
 /// Indexing so few rows again costs less than searching one more segment.
 const SHORTEST_SEGMENT: usize = 256;
+/// A query with no radius must search each segment widely, which costs about as much as indexing
+/// this many rows again.
+const ROWS_PER_UNBOUNDED_QUERY: usize = 16;
 
 struct Segment {
     first_row: usize,
@@ -25,12 +28,19 @@ pub struct GrowingIndex {
     settings: Settings,
     segments: Vec<Segment>,
     queries_so_far: usize,
+    /// The queries with no radius, since rows were last added.
+    unbounded_queries: usize,
 }
 
 impl GrowingIndex {
     pub fn new(first: Space, settings: Settings) -> Self {
-        let mut index =
-            Self { metric: first.metric, settings, segments: Vec::new(), queries_so_far: 0 };
+        let mut index = Self {
+            metric: first.metric,
+            settings,
+            segments: Vec::new(),
+            queries_so_far: 0,
+            unbounded_queries: 0,
+        };
         index.add(first.rows);
         index
     }
@@ -51,25 +61,35 @@ impl GrowingIndex {
     /// If this raises, the index is as it was.
     pub fn add(&mut self, new: &Rows) {
         let shortest = self.settings.block.unwrap_or(SHORTEST_SEGMENT);
-        let mut first_row = self.len();
-        let mut parts = vec![new];
+        let mut staying = self.segments.len();
         let mut joined_len = new.len();
-        for segment in self.segments.iter().rev() {
-            if segment.rows.len() > shortest.max(2 * joined_len) {
-                break;
-            }
-            first_row = segment.first_row;
-            parts.insert(0, &segment.rows);
-            joined_len += segment.rows.len();
+        while staying > 0 && self.segments[staying - 1].rows.len() <= shortest.max(2 * joined_len) {
+            staying -= 1;
+            joined_len += self.segments[staying].rows.len();
         }
+        self.join_from(staying, Some(new));
+        self.unbounded_queries = 0;
+    }
+
+    /// Makes one segment of those from `first` on, and of any `new` rows.
+    fn join_from(&mut self, first: usize, new: Option<&Rows>) {
+        let joined = &self.segments[first..];
+        let first_row = joined.first().map_or(self.len(), |segment| segment.first_row);
+        let parts = Vec::from_iter(joined.iter().map(|segment| &segment.rows).chain(new));
         let rows = with_advice("the rows to index do not fit in memory", || Rows::join(&parts));
-        self.segments.retain(|segment| segment.first_row < first_row);
+        self.segments.truncate(first);
         self.segments.push(Segment { first_row, rows, index: Index::new(self.settings) });
     }
 
     /// One place for each query, as from [`Index::nearest`]: its nearest row within `radius`.
     pub fn nearest(&mut self, queries: &Rows, radius: f64) -> Vec<Neighbor> {
         let len = self.len().max(1);
+        if radius == f64::INFINITY {
+            self.unbounded_queries += queries.len();
+        }
+        if self.segments.len() > 1 && self.unbounded_queries * ROWS_PER_UNBOUNDED_QUERY > len {
+            self.join_from(0, None);
+        }
         let mut best: Vec<Neighbor> = Vec::new();
         for Segment { first_row, rows, index } in &mut self.segments {
             // A segment lasts until about as many rows again have come, and so meets about its
