@@ -49,6 +49,24 @@ impl Neighbor {
         neighbors.sort_unstable_by_key(Self::key);
     }
 
+    /// Like `sort`, and quicker if few neighbours are far from their places.
+    fn finish_sorting(neighbors: &mut [Self]) {
+        let mut moves_left = 16 * neighbors.len();
+        for next in 1..neighbors.len() {
+            let new = neighbors[next];
+            let mut at = next;
+            while at > 0 && new < neighbors[at - 1] {
+                neighbors[at] = neighbors[at - 1];
+                at -= 1;
+            }
+            neighbors[at] = new;
+            match moves_left.checked_sub(next - at) {
+                Some(left) => moves_left = left,
+                None => return Self::sort(neighbors),
+            }
+        }
+    }
+
     /// Distances are not negative, so their bits order as they do. Adding 0 makes -0 positive.
     fn key(&self) -> (u64, u32) {
         ((self.distance + 0.0).to_bits(), self.row)
@@ -279,9 +297,9 @@ impl Nearest<'_> {
         let span = self.span(query);
         let places = &mut self.places[span];
         if places[0].row != Neighbor::NO_ROW {
-            measured.extend_from_slice(Neighbor::found(places));
+            measured.splice(..0, Neighbor::found(places).iter().copied());
         }
-        measured.sort_by_key(Neighbor::key);
+        Neighbor::finish_sorting(measured);
         for (place, near) in places.iter_mut().zip(measured.drain(..)) {
             // Only an empty place can be nearer, when the row is past the radius.
             if near < *place {

@@ -74,8 +74,8 @@ impl Simd for Avx2 {
         fn min(a: Floats, b: Floats) -> Floats { both!(_mm256_min_ps, a, b) }
         fn max(a: Floats, b: Floats) -> Floats { both!(_mm256_max_ps, a, b) }
         fn at_most(a: Floats, b: Floats) -> Mask {
-            let verdicts = both!(_mm256_cmp_ps::<_CMP_LE_OQ>, a, b);
-            let [low, high] = both!(_mm256_movemask_ps, verdicts);
+            let compared = both!(_mm256_cmp_ps::<_CMP_LE_OQ>, a, b);
+            let [low, high] = both!(_mm256_movemask_ps, compared);
             (low | high << 8) as Mask
         }
 

@@ -112,8 +112,8 @@ impl<const DOT: bool> Simd for Neon<DOT> {
         fn min(a: Floats, b: Floats) -> Floats { each!(vminnmq_f32, a, b) }
         fn max(a: Floats, b: Floats) -> Floats { each!(vmaxnmq_f32, a, b) }
         fn at_most(a: Floats, b: Floats) -> Mask {
-            let verdicts = each!(vcleq_f32, a, b);
-            let halves = each!(vreinterpretq_u16_u32, verdicts);
+            let compared = each!(vcleq_f32, a, b);
+            let halves = each!(vreinterpretq_u16_u32, compared);
             let [low, high] = transmute::<[u16; LANES], [uint16x8_t; 2]>(BITS.map(|bit| bit as u16));
             let low = vandq_u16(vuzp1q_u16(halves[0], halves[1]), low);
             let high = vandq_u16(vuzp1q_u16(halves[2], halves[3]), high);

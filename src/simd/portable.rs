@@ -77,7 +77,8 @@ impl Simd for Portable {
 
     #[inline(always)]
     fn compress(self, mask: Mask, a: Ints) -> Ints {
-        let (mut packed, mut count) = (a, 0);
+        let mut packed = a;
+        let mut count = 0;
         for (i, lane) in a.into_iter().enumerate() {
             packed[count % LANES] = lane;
             count += usize::from(mask >> i & 1);

@@ -1,4 +1,5 @@
-//! Scalar quantization: a point `p` becomes `step * code`, with one signed byte for each coordinate.
+//! Scalar quantization: a point `p` becomes `step * code`, with one signed byte for each
+//! coordinate.
 //!
 //! The functions take `N` points at once, column by column. They are plain loops, which become
 //! vectors inside [`dispatch!`](super::dispatch).

@@ -12,7 +12,8 @@ fn random_words(count: usize) -> Vec<u32> {
 /// and unfused arithmetic agree.
 fn results<S: Simd>(simd: S, a: &[u32; LANES], b: &[u32; LANES]) -> Vec<Vec<u32>> {
     let small = |words: &[u32; LANES]| simd.load(&words.map(|word| (word % 21) as f32 - 10.5));
-    let (x, y, i, j) = (small(a), small(b), simd.load_ints(a), simd.load_ints(b));
+    let (x, y) = (small(a), small(b));
+    let (i, j) = (simd.load_ints(a), simd.load_ints(b));
     let mask = a[0] as Mask;
     let floats = [
         simd.splat(1.5),
@@ -50,7 +51,8 @@ fn results<S: Simd>(simd: S, a: &[u32; LANES], b: &[u32; LANES]) -> Vec<Vec<u32>
     all.push(simd.store_ints(simd.compress(mask, j))[..mask.count_ones() as usize].to_vec());
     let one_lane = simd.select(1 << (a[2] % 16), i, simd.splat_int(0));
     all.push(vec![simd.is_zero(one_lane).into(), simd.is_zero(simd.xor(i, i)).into()]);
-    let (some, mut stored) = (a[1] as usize % (LANES + 1), a.to_vec());
+    let some = a[1] as usize % (LANES + 1);
+    let mut stored = a.to_vec();
     simd.store_some(j, &mut stored[..some]);
     all.extend([stored, simd.store_ints(simd.load_some(&b[..some])).to_vec()]);
     all.push(vec![simd.at_most(x, y).into(), simd.at_most(x, simd.splat(f32::NAN)).into()]);

@@ -179,7 +179,8 @@ impl Surroundings {
             squares.iter().copied().step_by(squares.len().div_ceil(64)).collect();
         let eighth = sample.len() / 8;
         let eighth = sample.select_nth_unstable_by(eighth, f64::total_cmp).1.sqrt();
-        // In the frame of all the centroids, errors are too large for rows much nearer than its unit.
+        // In the frame of all the centroids, errors are too large for rows much nearer than its
+        // unit.
         let group_radius = (eighth / 2.0).max(all.frame.unit / 2.7);
         let beyond =
             |near| centroids.rounding().down(least_beyond(&squares, near, centroids.level).sqrt());

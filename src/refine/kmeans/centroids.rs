@@ -72,8 +72,8 @@ impl Centroids {
     }
 
     pub fn rounding(&self) -> Rounding {
-        // A sum of `w` squared differences errs by `(w + 2) 2^-53`, and its root by half of that and
-        // one rounding more. This is over four times the errors of our sum and the reference's.
+        // A sum of `w` squared differences errs by `(w + 2) 2^-53`, and its root by half of that
+        // and one rounding more. This is over four times the errors of our sum and the reference's.
         Rounding { relative: 4.0 * (self.width + 8) as f64 * f64::EPSILON }
     }
 }

@@ -96,8 +96,8 @@ fn typical_gap(sample: Space, count: usize, settings: Settings) -> f64 {
 
 /// The mean and the number of the rows with each of `count` labels.
 ///
-/// Rows that are wider than `width` are folded into it, each column with a place and a sign from its
-/// hash (Weinberger and others, 2009). That keeps distances to within about `1 / sqrt(width)`.
+/// Rows that are wider than `width` are folded into it, each column with a place and a sign from
+/// its hash (Weinberger and others, 2009). That keeps distances to within about `1 / sqrt(width)`.
 fn means(rows: &Rows, labels: &[u32], count: usize, width: usize) -> (Vec<f64>, Vec<f64>) {
     let is_folded = rows.width() > Some(width);
     let mut sums = zeroed::<f64>(count * width);

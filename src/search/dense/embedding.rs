@@ -122,7 +122,8 @@ impl Embedding {
         self.width <= NARROW && self.geometry != Geometry::Direction
     }
 
-    /// Writes the points of up to 64 rows column by column. If there are fewer, the last is repeated.
+    /// Writes the points of up to 64 rows column by column. If there are fewer, the last is
+    /// repeated.
     pub fn embed_narrow(&self, rows: &Dense, chosen: &[u32], tile: &mut [Column]) {
         let mut columns = [[0.0; TILE]; NARROW];
         with_floats!(&rows.values, |values| for (axis, column) in
@@ -209,9 +210,10 @@ impl Embedding {
             // A kernel's count can be too low, since unequal values can round to one float.
             Geometry::Count => return Band { sure: -1.0, maybe: radius * self.width as f64 },
             Geometry::Direction => {
-                // In units of 2^-53: the reference's cosine errs by `w` for the dot product, `w` for
-                // the two lengths and 4 for the rest. Each unit vector errs by `w / 2 + 3`, which
-                // moves the chord. This is `4 (w + 8)`, and is allowed on both sides of the root.
+                // In units of 2^-53: the reference's cosine errs by `w` for the dot product, `w`
+                // for the two lengths and 4 for the rest. Each unit vector errs by `w / 2 + 3`,
+                // which moves the chord. This is `4 (w + 8)`, and is allowed on both sides of the
+                // root.
                 let rounding = (self.width + 8) as f64 * 2.0 * f64::EPSILON;
                 let chord = |distance: f64| (2.0 * distance.max(0.0)).sqrt();
                 (chord(radius - rounding) - rounding, chord(radius + rounding) + rounding)

@@ -103,7 +103,9 @@ fn in_lanes<S: Simd, T: Float>(
         macro_rules! by_formula {
             ($($variant:ident)*) => {
                 match sum {$(
-                    ColumnSum::$variant => add_columns(ColumnSum::$variant, own, columns, &mut totals),
+                    ColumnSum::$variant => {
+                        add_columns(ColumnSum::$variant, own, columns, &mut totals)
+                    }
                 )*}
             };
         }

@@ -9,8 +9,8 @@
 //!   tile, sketch        the kernels: estimate a tile's distances, from floats or from bytes
 //!   collector           what a search reports its estimates to, and asks for each query's reach:
 //!     radius            for fixed radii: surely in, surely out, or for the reference
-//!     shortlist         for top-k: keeps those that may be among the k nearest (with upper_bounds),
-//!                       and has them measured at the end (by measure)
+//!     shortlist         for top-k: keeps the rows that may be among the k nearest,
+//!                       by upper_bounds, and has measure give their distances at the end
 //! ```
 //!
 //! | word | meaning |

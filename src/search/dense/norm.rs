@@ -14,7 +14,8 @@ pub enum Norm {
     Dot,
 }
 
-/// Evaluates `$body` with `$constant` as a constant copy of `$norm`, so that its loops have no branch.
+/// Evaluates `$body` with `$constant` as a constant copy of `$norm`, so that its loops have no
+/// branch.
 macro_rules! with_norm {
     ($norm:expr, |$constant:ident| $body:expr) => {
         with_norm!($norm, $constant, $body, L1 L2 Max Count Dot)

@@ -97,8 +97,8 @@ impl Queries {
         self.projected.as_ref().unwrap_or(&self.points)
     }
 
-    /// Replaces `out` with the estimates of those `chosen` queries that may reach a point of `tile`,
-    /// which holds bytes if the queries do.
+    /// Replaces `out` with the estimates of those `chosen` queries that may reach a point of
+    /// `tile`, which holds bytes if the queries do.
     pub fn estimate(
         &self,
         view: &View,

@@ -5,11 +5,11 @@
 //!
 //! The tricks:
 //! - An estimate is an interval. The k-th least upper end bounds the k-th distance as well as a
-//!   measurement does, so rows wait on a *shortlist*, and only those whose lower end is still within
-//!   reach after the last tile are measured: about k of them, not `k ln(n / k)`.
+//!   measurement does, so rows wait on a *shortlist*, and only those whose lower end is still
+//!   within reach after the last tile are measured: about k of them, not `k ln(n / k)`.
 //! - A tile with many rows in reach, such as the first, narrows the reach before any is listed.
-//! - Sketches can leave several times k rows. The full points then thin those out, for less than the
-//!   reference would cost.
+//! - Sketches can leave several times k rows. The full points then thin those out, for less than
+//!   the reference would cost.
 //! - Ties can fill a shortlist, and projections and `Count` give no upper ends. Then the list is
 //!   measured early, least lower end first, and the reach follows the measurements.
 
@@ -24,6 +24,7 @@ use super::queries::Queries;
 use super::tile::Reaches;
 use super::upper_bounds::{UpperBounds, kth_in_tile};
 use super::view::View;
+use crate::base::pool;
 use crate::base::row_set::{ones, retain};
 use crate::search::nearest::{Nearest, NearestJob};
 use crate::search::{Collector, Neighbor};
@@ -73,7 +74,8 @@ impl<'a, 'b> Shortlists<'a, 'b> {
         out: &'a mut Nearest<'b>,
     ) -> Self {
         let embedding = &view.embedding;
-        let (count, lengths) = (job.top.count, &queries.lengths);
+        let count = job.top.count;
+        let lengths = &queries.lengths;
         let band = embedding.band(job.top.radius);
         let reach = |&length: &f32| view.reach(embedding.widen(band, length), length);
         let mut reaches = Vec::from_iter(lengths.iter().map(reach));
@@ -267,6 +269,7 @@ impl<'a, 'b> Shortlists<'a, 'b> {
 
     /// Offers `rows` to the collector, at their reference distances from a query.
     pub fn measure_rows(&mut self, query: usize, rows: &[u32]) {
+        pool::checkpoint();
         let NearestJob { space, queries, .. } = *self.job;
         let own = self.queries.rows[query] as usize;
         let measured = &mut self.buffers.measured;

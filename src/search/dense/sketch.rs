@@ -1,7 +1,9 @@
-//! The byte sketch, for `L2`: a point `p` is kept as `p' = step * code`, a signed byte a coordinate.
+//! The byte sketch, for `L2`: a point `p` is kept as `p' = step * code`, a signed byte a
+//! coordinate.
 //!
-//! The plain algorithm: `d(p', q')^2 = |p'|^2 + |q'|^2 - 2 p'q'`, where the dot product of the codes
-//! is an exact integer. Each point has an error `e`, so that `|d(p, q) - d(p', q')| <= e(p) + e(q)`.
+//! The plain algorithm: `d(p', q')^2 = |p'|^2 + |q'|^2 - 2 p'q'`, where the dot product of the
+//! codes is an exact integer. Each point has an error `e`, so that
+//! `|d(p, q) - d(p', q')| <= e(p) + e(q)`.
 //!
 //! The tricks:
 //! - Each point has its own step and its own error, so an outlier harms no other.

@@ -109,7 +109,8 @@ fn exact(norm: Norm, a: &[f32], b: &[f32]) -> f64 {
 fn a_row_is_not_outside_its_own_distance_or_surely_inside_a_shorter_one() {
     for_each_geometry(|case| {
         let embedding = &case.view.embedding;
-        let (powers, lengths) = (case.powers(), case.queries().lengths);
+        let powers = case.powers();
+        let lengths = case.queries().lengths;
         for (query, row) in pairs() {
             let band = |radius| embedding.widen(embedding.band(radius), lengths[query]);
             let is_within = |limit: f64| powers[query][row] <= embedding.norm.power(limit as f32);
@@ -124,7 +125,8 @@ fn a_row_is_not_outside_its_own_distance_or_surely_inside_a_shorter_one() {
 fn the_reach_of_a_row_holds_every_row_that_is_as_near() {
     for_each_geometry(|case| {
         let embedding = &case.view.embedding;
-        let (powers, lengths) = (case.powers(), case.queries().lengths);
+        let powers = case.powers();
+        let lengths = case.queries().lengths;
         if embedding.norm == Norm::Count {
             return;
         }
@@ -143,7 +145,8 @@ fn float_sums_are_within_half_the_kernel_error() {
     for geometry in [Geometry::L1, Geometry::L2, Geometry::Max] {
         for_each_case(geometry, &[3, 47, 2100], |case| {
             let Embedding { norm, level, .. } = case.view.embedding;
-            let (powers, points) = (case.powers(), Points::from_tile(&case.tile(), ROWS));
+            let powers = case.powers();
+            let points = Points::from_tile(&case.tile(), ROWS);
             for (query, row) in pairs() {
                 let exact = exact(norm, points.point(query), points.point(row));
                 let (a, b) = (points.vectors(query), points.vectors(row));
@@ -226,7 +229,8 @@ fn a_projection_keeps_a_row_within_the_reach_of_its_distance() {
         let points = Points::from_tile(&case.tile(), ROWS);
         case.view.projection =
             Some(Projection::fit(embedding.level, points, embedding.width.min(5)));
-        let (powers, lengths) = (case.powers(), case.queries().lengths);
+        let powers = case.powers();
+        let lengths = case.queries().lengths;
         for (query, row) in pairs() {
             let band = embedding.widen(embedding.band(case.distances[query][row]), lengths[query]);
             let reach = case.view.reach(band, lengths[query]);

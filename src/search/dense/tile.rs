@@ -61,7 +61,10 @@ impl Estimates {
 /// Accumulates `$step` over a tile for `$queries` (`Q` slices as long as the tile), as
 /// `[[sum; STRIPS]; Q]`. It is the loop of float tiles and of byte tiles.
 macro_rules! accumulate {
-    ($S:ty, $tile:expr, $queries:expr, $initial:expr, |$sum:ident, $lanes:ident, $value:ident| $step:expr) => {{
+    (
+        $S:ty, $tile:expr, $queries:expr, $initial:expr,
+        |$sum:ident, $lanes:ident, $value:ident| $step:expr
+    ) => {{
         let tile = $tile;
         let initial = $initial;
         let mut queries = $queries;
@@ -98,7 +101,10 @@ macro_rules! accumulate {
 
 /// `accumulate` for one strip, as `[sum; Q]`.
 macro_rules! accumulate_strip {
-    ($tile:expr, $strip:expr, $queries:expr, $initial:expr, |$sum:ident, $lanes:ident, $value:ident| $step:expr) => {{
+    (
+        $tile:expr, $strip:expr, $queries:expr, $initial:expr,
+        |$sum:ident, $lanes:ident, $value:ident| $step:expr
+    ) => {{
         let mut live = $initial;
         for (at, column) in $tile.iter().enumerate() {
             for slot in 0..Q {
@@ -145,8 +151,8 @@ impl<'a> FloatQueries<'a> {
     }
 
     /// Replaces `out` with the estimates of those `chosen` queries that reach a point of `tile`.
-    /// Each power is within a relative `(w + 3) u` of the exact one: `2 u` for a squared difference,
-    /// `u` for the product, and `u` for each addition.
+    /// Each power is within a relative `(w + 3) u` of the exact one: `2 u` for a squared
+    /// difference, `u` for the product, and `u` for each addition.
     pub fn estimate(self, tile: &[Column], chosen: &[u32], out: &mut Estimates) {
         debug_assert_eq!(tile.len(), self.points.width);
         out.reset(chosen.len());

@@ -59,9 +59,13 @@ impl Job<'_> {
             cost += self.embedding_cost(&layout.view) / self.queries.min(256.0);
         }
         if self.outlook.top.is_some() {
-            cost += NARROWING + self.embedding_cost(&layout.view) / self.len;
+            let embedding = self.embedding_cost(&layout.view) / self.len;
+            cost += NARROWING + embedding;
             if visited < 1.0 {
-                cost += cells::pivot_count(self.rows.len) as f64 * (pair + 0.2);
+                // A query is sorted into its cell, is fetched and embedded again, and meets the
+                // whole of that cell.
+                let pivots = cells::pivot_count(self.rows.len) as f64;
+                cost += 200.0 + 6.0 * embedding + pivots * (pair + 0.2) + self.len / pivots * pair;
             }
         }
         cost

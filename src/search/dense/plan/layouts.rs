@@ -52,11 +52,12 @@ impl Job<'_> {
     }
 
     fn projections(&self, fitted: &[u32], tried: &[u32], to_beat: f64) -> Vec<Layout> {
+        // Top-k queries pay more for each unsure row, so they need a projection to save more.
+        let width = self.embedding.width;
+        let most = if self.outlook.top.is_some() { width / 2 } else { width * 2 / 3 };
         let is_affordable = |&count: &usize| {
-            let fit_cost = (fitted.len() / 2 + 4 * count) * count * self.embedding.width;
-            count * 3 <= self.embedding.width * 2
-                && count * 2 <= fitted.len()
-                && fit_cost as f64 * 12.0 < to_beat
+            let fit_cost = (fitted.len() / 2 + 4 * count) * count * width;
+            count <= most && count * 2 <= fitted.len() && fit_cost as f64 * 12.0 < to_beat
         };
         let widths: Vec<_> = PROJECTED_WIDTHS.into_iter().filter(is_affordable).collect();
         let Some(&widest) = widths.last() else { return Vec::new() };

@@ -37,7 +37,8 @@ impl Job<'_> {
             count(view, &tiles, &query, widths, radii)
         });
         if view.projection.is_some() && self.outlook.radii.is_some() {
-            // A run draws few centers from where rows are dense, since each removes many candidates.
+            // A run draws few centers from where rows are dense, since each removes many
+            // candidates.
             counts.sort_unstable_by_key(|by_width| by_width[widths.len() - 1][0]);
             counts.truncate(TILE / 2);
         }

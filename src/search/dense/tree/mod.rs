@@ -6,7 +6,7 @@
 //! The tricks:
 //! - A node has up to 16 children, whose boxes are tested at once, and a leaf is one tile.
 //! - With a fixed reach, 16 queries go down together, level by level, so that their cache misses
-//!   overlap. [`nearest`] has the way down for a reach that shrinks.
+//!   overlap. [`nearest`] and [`neighborhood`] serve top-k queries.
 
 mod build;
 mod nearest;

@@ -24,7 +24,7 @@ use crate::search::nearest::{Nearest, NearestJob};
 use crate::search::{Neighbor, Search};
 use crate::simd::{LANES, Mask, Simd, as_floats, as_ints, dispatch, lanes_under, reduce};
 
-/// Sorting the queries pays if there are this many, and as many rows or neighbours as this.
+/// Sorting the queries pays if there are many of them, and also many rows or many neighbours.
 const MANY_QUERIES: usize = 1 << 10;
 const MANY_ROWS: usize = 1 << 13;
 const MANY_NEIGHBORS: usize = 4;
@@ -103,8 +103,8 @@ impl Tree {
             return self.walk_each(&listed(0..queries.len()), &mut shortlists);
         }
         let mut neighborhood = Neighborhood::new(self, job);
-        // Among evenly spread points, the count in a ball varies by about its root. A ball with this
-        // many times the volume that holds k on average seldom holds fewer.
+        // Among evenly spread points, the count in a ball varies by about its root. A ball with
+        // this many times the volume that holds k on average seldom holds fewer.
         let volume = 1.2 + 3.5 / (job.top.count as f32).sqrt();
         let growth = volume.powf(1.0 / self.view.width() as f32);
         let mut guess = None;
@@ -117,6 +117,7 @@ impl Tree {
         }
     }
 
+    /// Without a `guess` at the radius, one query takes the plain way first, and gives one.
     fn search_packet(
         &self,
         packet: Range<usize>,

@@ -1,8 +1,8 @@
 //! All the points within a radius of the box of some queries, packed together.
 //!
 //! A query then needs no way through the tree: it estimates its distance to each of them, sorts
-//! those within the radius, and is answered if its k-th is far enough inside. No step waits for a
-//! branch or for the one before, which makes that several times as quick for each point.
+//! those within the radius, and is answered if every row that could tie with its k-th is among
+//! them. That estimates more points than a walk does, but has no branches to mispredict.
 
 use std::array::from_fn;
 
