@@ -34,6 +34,8 @@ def labels_of(request):
         ["Norvex Orbit 21", "Norvex Orbit 21+", "Norvex Orbit 21 Pro"],
         ["Learning C", "Learning C++", "Learning C#"],
         [f"Norvex Orbit cordless drill kit with case and charger, {c}" for c in ("red", "blue")],
+        [f"Norvex {gb}GB Orbit Duo Mark 2 high speed media card - NV{gb}G" for gb in (1, 16)],
+        ["Krasnaya Veldoria", "Yasnaya Veldoria"],
         ["Daniel Quillfeather", "Daniela Quillfeather", "Mario Oxley-Brand", "Maria Oxley-Brand"],
         ["Anna Quillfeather", "Alan Quillfeather", "A. Quillfeather"],
         ["王建国", "王建华", "王国建", "김민수", "김민주"],
@@ -103,6 +105,14 @@ def test_a_son_is_not_his_father(labels_of):
 def test_details_may_change(labels_of):
     rows = [("Anna Quillfeather", HOME, phone) for phone in ("614-555-0172", "380-555-9044")]
     assert labels_of(rows, "name street phone") == [0, 0]
+
+
+def test_an_email_address_does_not_count_the_name_twice(labels_of):
+    rows = [
+        ("Anna Quill", "Eastmere", "aquill7@post.example"),
+        ("Anna Quill", "Westby", "aquill81@post.example"),
+    ]
+    assert labels_of(rows, "name town email") == [0, 1]
 
 
 def test_a_thin_row_joins_neither_of_two_people(labels_of):

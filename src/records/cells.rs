@@ -9,6 +9,9 @@ use crate::base::row_set::ones;
 
 /// Cells that share so many spelled words are prose, which two writers word in two ways.
 const LEAST_PROSE_WORDS: usize = 9;
+/// Shorter prose may be a product's title, in which another number or word means another product.
+const LEAST_WORDS_TO_RENUMBER: usize = 12;
+const LEAST_WORDS_TO_REPLACE: usize = 14;
 /// Cells of so many words may hold stray edits, even in short words.
 const LEAST_WORDS_TO_SPARE: usize = 32;
 pub const SPARE_EDITS: usize = 2;
@@ -96,14 +99,14 @@ pub fn compare(
 fn grade(alignment: &Alignment, value_bits: f32) -> Agreement {
     let is_complete = alignment.unpaired == [0, 0];
     let paired = alignment.words(0, alignment.all(0) & !alignment.unpaired[0]);
-    let is_prose = alignment.shared_words as usize >= LEAST_PROSE_WORDS
-        && paired.filter(|word| word.is_spelled()).count() >= LEAST_PROSE_WORDS;
+    let prose_words = paired.filter(|word| word.is_spelled()).count();
+    let is_prose = prose_words >= LEAST_PROSE_WORDS;
     let bits = match is_prose {
         true => alignment.shared_bits.max(alignment.shared_words as f32 * LEAST_BITS_PER_WORD),
         false => alignment.shared_bits.min(value_bits),
     };
     let is_scrambled = alignment.is_scrambled && alignment.unpaired_numbers() == [false, false];
-    if is_prose && !is_complete && is_reworded(alignment) {
+    if is_prose && !is_complete && is_reworded(alignment, prose_words) {
         Agreement { difference: Difference::Ragged, ..Agreement::new(Level::Reworded, bits) }
     } else if alignment.is_unpaired_on_both_sides() || is_scrambled {
         let unshared =
@@ -124,12 +127,14 @@ fn grade(alignment: &Alignment, value_bits: f32) -> Agreement {
 
 /// Two writers leave out and move more than they replace. One writer who replaces a word, and
 /// keeps all the rest, means another thing.
-fn is_reworded(alignment: &Alignment) -> bool {
+fn is_reworded(alignment: &Alignment, prose_words: usize) -> bool {
     let (substitutions, omissions) = alignment.substitutions_and_omissions();
     let [first, second] = [0, 1].map(|side| alignment.bits(side, alignment.unpaired[side]));
     let liberties =
         omissions + u32::from(alignment.has_move) + u32::from(alignment.has_abbreviation);
     liberties > substitutions.max(1)
+        && (substitutions == 0 || prose_words >= LEAST_WORDS_TO_REPLACE)
+        && (alignment.unpaired_numbers() != [true, true] || prose_words >= LEAST_WORDS_TO_RENUMBER)
         && 2.0 * first.min(second) <= alignment.shared_bits
         && first + second <= alignment.shared_bits
 }

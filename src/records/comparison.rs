@@ -2,6 +2,7 @@
 
 use super::cells::{self, Agreement, Level};
 use super::rarity::Rarity;
+use super::spelling::Word;
 use super::table::{Columns, Table};
 use crate::base::row_set::ones;
 
@@ -40,8 +41,12 @@ pub fn compare(table: &Table, rarity: &Rarity, records: [u32; 2], out: &mut Comp
 /// Two email addresses tell nothing by both spelling the name that another column holds.
 fn repeats_a_name(table: &Table, cells: [&[u32]; 2], column: usize) -> bool {
     let names = ones(table.schema.names & !(1 << column));
-    let mut words = names.flat_map(|name| table.words_of(cells[0][name]).iter().take(4));
-    words.any(|word| cells.iter().all(|cells| table.words_of(cells[column]).contains(word)))
+    let words = names.flat_map(|name| table.spelled(cells[0][name]).take(4));
+    let is_in =
+        |name: &Word, value: u32| table.spelled(value).any(|word| word.text.contains(&*name.text));
+    words
+        .filter(|name| name.is_spelled() && name.letters >= 3)
+        .any(|name| cells.iter().all(|cells| is_in(name, cells[column])))
 }
 
 /// The columns of a comparison, by how they agree.

@@ -18,6 +18,8 @@ const CERTAIN: f32 = 30.0;
 const BENEFIT_OF_DOUBT: f32 = 0.125;
 /// A name, with cells that identify a record this many times over in all, outweighs its details.
 const DECISIVE_STRENGTH: f32 = 1.8;
+/// Extra words in a name may be meant, like `Pro` or `Junior`, so they take one more such cell.
+const STRENGTH_AGAINST_EXTRA_WORDS: f32 = DECISIVE_STRENGTH + 1.0;
 /// A conflict is never an error unless so many cells are alike.
 const LEAST_AGAINST_CONFLICT: u32 = 3;
 /// Relatives seldom share two of name, surname and date of birth, so more errors are believed then.
@@ -104,7 +106,7 @@ impl<'a> Judge<'a> {
         }
         let counts = self.counted.entry(pattern).or_insert_with(|| self.model.count_like(pattern));
         let [differing, agreeing] = counts.map(|count| count as f32);
-        let errors = agreeing * self.error_odds(pattern);
+        let errors = agreeing * self.error_odds(pattern, strength);
         // The pair itself is among those that differ.
         let surplus = (differing - 1.0 - errors - DEVIATIONS * errors.sqrt()).max(0.0);
         // Some relatives are expected though none are seen, but fewer the more they would share.
@@ -124,12 +126,15 @@ impl<'a> Judge<'a> {
     }
 
     /// The odds that duplicates have the differences of `pattern`, against having none of them.
-    fn error_odds(&self, pattern: Pattern) -> f32 {
+    fn error_odds(&self, pattern: Pattern, strength: f32) -> f32 {
         let Model { table, odds, most_error_odds, .. } = self.model;
         let alike = Pattern::of(&self.comparison).alike();
         if pattern.agree == 0
             || pattern.conflict != 0 && alike.count_ones() < LEAST_AGAINST_CONFLICT
         {
+            return 0.0;
+        }
+        if pattern.partial & table.schema.names != 0 && strength < STRENGTH_AGAINST_EXTRA_WORDS {
             return 0.0;
         }
         let has_birth = (alike | pattern.conflict) & table.schema.births != 0

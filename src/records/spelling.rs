@@ -59,7 +59,11 @@ impl Word {
         if !(self.is_spelled() && other.is_spelled()) {
             return None;
         }
-        let most = most_typos(self.letters.max(other.letters));
+        // Two edits turn many a word into another, so they need two long words that start alike.
+        let starts_alike = self.text.chars().next() == other.text.chars().next();
+        let most_in_both =
+            if starts_alike { most_typos(self.letters.min(other.letters)) } else { 0 };
+        let most = most_typos(self.letters.max(other.letters)).min(1).max(most_in_both);
         let found = edits([self].into_iter(), [other].into_iter(), most)?;
         (!self.is_feminine_of(other) && !other.is_feminine_of(self)).then_some(found)
     }
