@@ -58,10 +58,16 @@ impl From<PyErr> for Error {
 
 /// The rows at the ranks from `start` to `end` in the random order.
 #[pyfunction]
-fn draw_order(py: Python<'_>, len: usize, seed: u64, start: usize, end: usize) -> PyResult<Int64s<'_>> {
+fn draw_order(
+    py: Python<'_>,
+    len: usize,
+    seed: u64,
+    start: usize,
+    end: usize,
+) -> PyResult<Int64s<'_>> {
     let shuffle = Shuffle::new(len, seed, Settings::from_env()?.simd);
     assert!(start <= end && end <= len);
-let count = end - start;
+    let count = end - start;
     let draw = || {
         let mut order = crate::base::memory::zeroed::<i64>(count);
         pool::map(

@@ -41,7 +41,8 @@ pub fn compare(table: &Table, rarity: &Rarity, records: [u32; 2], out: &mut Comp
 /// Two email addresses tell nothing by both spelling the name that another column holds.
 fn repeats_a_name(table: &Table, cells: [&[u32]; 2], column: usize) -> bool {
     let names = ones(table.schema.names & !(1 << column));
-    let words = names.flat_map(|name| table.spelled(cells[0][name]).take(4));
+    let short = names.map(|name| cells[0][name]).filter(|&name| table.words_of(name).len() <= 4);
+    let words = short.flat_map(|name| table.spelled(name));
     let is_in =
         |name: &Word, value: u32| table.spelled(value).any(|word| word.text.contains(&*name.text));
     words

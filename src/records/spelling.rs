@@ -9,6 +9,8 @@ const BITS_PER_LETTER: f32 = 3.0;
 const BITS_PER_SYMBOL: f32 = 9.0;
 /// What allowing an edit gives away.
 const BITS_PER_EDIT: f32 = 5.0;
+/// Anything longer is data and no spelling, and would take quadratic time to compare.
+const MOST_LETTERS: u32 = 1000;
 
 pub struct Word {
     pub text: Box<str>,
@@ -114,7 +116,10 @@ where
         words.fold((0, 0), |(letters, all), word| (letters + word.letters, all | word.alphabet))
     };
     let (a, b) = (outline(first.clone()), outline(second.clone()));
-    if a.0.abs_diff(b.0) as usize > most || (a.1 ^ b.1).count_ones() as usize > 2 * most {
+    if a.0 > MOST_LETTERS
+        || a.0.abs_diff(b.0) as usize > most
+        || (a.1 ^ b.1).count_ones() as usize > 2 * most
+    {
         return None;
     }
     let letters = |words: Words| words.flat_map(|word| word.text.chars());
