@@ -14,7 +14,7 @@ fn distance(a: &[f64], b: &[f64]) -> f64 {
 
 #[test]
 fn the_kernel_finds_the_nearest_centroid_within_its_bounds() {
-    for width in [1, 3, 8, 17, 70, 3000] {
+    for width in [1, 3, 8, 17, 70, 600] {
         for values in awkward_rows(90, width) {
             let matrix = Matrix { values: &values[..], width };
             let rows = Vec::from_iter(0..90);

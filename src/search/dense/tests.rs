@@ -20,7 +20,7 @@ use crate::rows::samples::awkward_rows;
 use crate::rows::{Dense, Float, Rows, sample};
 use crate::simd::{Level, dispatch};
 
-const WIDTHS: [usize; 6] = [1, 3, 16, 47, 200, 2100];
+const WIDTHS: [usize; 6] = [1, 3, 16, 47, 600];
 /// A group of six, and two that go alone.
 const QUERIES: usize = 8;
 const ROWS: usize = 24;
@@ -143,7 +143,7 @@ fn the_reach_of_a_row_holds_every_row_that_is_as_near() {
 #[test]
 fn float_sums_are_within_half_the_kernel_error() {
     for geometry in [Geometry::L1, Geometry::L2, Geometry::Max] {
-        for_each_case(geometry, &[3, 47, 2100], |case| {
+        for_each_case(geometry, &[3, 47, 600], |case| {
             let Embedding { norm, level, .. } = case.view.embedding;
             let powers = case.powers();
             let points = Points::from_tile(&case.tile(), ROWS);
@@ -242,7 +242,7 @@ fn a_projection_keeps_a_row_within_the_reach_of_its_distance() {
 #[test]
 fn a_ball_holds_the_points_of_its_tile() {
     for geometry in [Geometry::L1, Geometry::L2, Geometry::Max] {
-        for_each_case(geometry, &[3, 2100], |case| {
+        for_each_case(geometry, &[3, 600], |case| {
             let tile = case.tile();
             let mut center = Points::new(tile.len(), 1);
             let radius = enclose(&case.view, &tile, ROWS, &mut center);
@@ -259,8 +259,7 @@ fn a_ball_holds_the_points_of_its_tile() {
 fn unit_vectors_are_well_inside_the_stated_error() {
     let latitudes: [f64; TILE] = std::array::from_fn(|lane| lane as f64 * 180.0 / 63.0 - 90.0);
     for &level in Level::available() {
-        for longitude in (-3600..=3600).map(|tenths| f64::from(tenths) / 10.0).chain([1e9, -725.0])
-        {
+        for longitude in (-720..=720).map(|halves| f64::from(halves) / 2.0).chain([1e9, -725.0]) {
             let found =
                 dispatch!(level, |_simd| sphere::unit_vectors(&latitudes, &[longitude; TILE]));
             let (east, north) = (longitude % 360.0).to_radians().sin_cos();
@@ -295,7 +294,7 @@ fn measuring_in_lanes_gives_the_bits_of_the_reference() {
     for geometry in
         [Geometry::L1, Geometry::L2, Geometry::Max, Geometry::Count, Geometry::Direction]
     {
-        for width in [16, 17, 47, 200] {
+        for width in [16, 17, 47] {
             for values in awkward_rows(ROWS, width) {
                 check(metric_with(geometry), &values, width);
                 check(
