@@ -20,7 +20,7 @@ use crate::rows::samples::awkward_rows;
 use crate::rows::{Dense, Float, Rows, sample};
 use crate::simd::{Level, dispatch};
 
-const WIDTHS: [usize; 6] = [1, 3, 16, 47, 600];
+const WIDTHS: [usize; 5] = [1, 3, 16, 47, 600];
 /// A group of six, and two that go alone.
 const QUERIES: usize = 8;
 const ROWS: usize = 24;
