@@ -56,6 +56,15 @@ pub fn zeroed<T: Pod>(len: usize) -> Vec<T> {
     items
 }
 
+/// An empty vector with space for `len` items, in huge pages if it is large. Those also make reads
+/// at random places quicker.
+pub fn with_capacity<T>(len: usize) -> Vec<T> {
+    require(len.saturating_mul(size_of::<T>()));
+    let mut items = Vec::with_capacity(len);
+    advise_huge_pages(items.spare_capacity_mut());
+    items
+}
+
 #[cfg(target_os = "linux")]
 fn advise_huge_pages<T>(items: &mut [T]) {
     let (start, bytes) = (items.as_mut_ptr().cast::<u8>(), size_of_val(items));

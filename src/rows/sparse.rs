@@ -2,7 +2,7 @@ use std::ops::Range;
 
 use super::{Float, Floats, gather};
 use crate::base::error::Result;
-use crate::base::pool;
+use crate::base::{memory, pool};
 use crate::{refuse, with_floats};
 
 const MAX_WIDTH: u64 = 1 << 32;
@@ -26,9 +26,9 @@ impl Sparse {
         if width as u64 > MAX_WIDTH {
             refuse!("{name} has {width} columns; the limit is {MAX_WIDTH}");
         }
-        let mut clean_starts = Vec::with_capacity(starts.len());
-        let mut clean_columns = Vec::with_capacity(columns.len());
-        let mut clean_values = Vec::with_capacity(columns.len());
+        let mut clean_starts = memory::with_capacity(starts.len());
+        let mut clean_columns = memory::with_capacity(columns.len());
+        let mut clean_values = memory::with_capacity(columns.len());
         let mut entries: Vec<(i64, T)> = Vec::new();
         clean_starts.push(0);
         for (row, ends) in (first_row..).zip(starts.windows(2)) {

@@ -18,8 +18,8 @@ use crate::base::spares::Spares;
 use crate::metric::Space;
 
 /// Forgetting costs about as much as a thousand queries, so a stage has many more.
-const SHORTEST_STAGE: usize = 4096;
-const MOST_STAGES: usize = 24;
+const SHORTEST_STAGE: usize = 10_240;
+const MOST_STAGES: usize = 64;
 
 impl Index {
     /// For each row, how many of the other rows are within `radius` of it.

@@ -1,4 +1,6 @@
-//! Bits stored column by column. A query adds up only the columns in which it has a bit, for 512
+//! The plain algorithm counts the bits that a query shares with each row, word by word.
+//!
+//! Here bits are stored column by column. A query adds up only the columns in which it has a bit, for 512
 //! rows at once, and so counts what it shares with each. Rows are sorted by their own counts, so
 //! that one threshold suits a whole block.
 

@@ -7,8 +7,8 @@ use bytemuck::{Pod, Zeroable};
 use super::heavy;
 use super::vocabulary::Vocabulary;
 use crate::base::lists::{CountingSort, Lists};
-use crate::base::pool;
 use crate::base::row_set::RowSet;
+use crate::base::{memory, pool};
 use crate::metric::OverlapRule;
 use crate::rows::{Float, Sparse};
 use crate::search::overlap::weight;
@@ -67,7 +67,7 @@ impl InvertedIndex {
         }
         let term_of = |entry: usize| Some(terms[entry]).filter(|&term| counts[term as usize] > 0);
         let mut postings = CountingSort::with_sizes(counts.iter().map(|&count| count as usize));
-        let mut sizes = Vec::with_capacity(rows.count());
+        let mut sizes = memory::with_capacity(rows.count());
         let prepare = |part: Range<usize>| {
             let (mut entries, mut unit) = (Vec::new(), Vec::new());
             let each = |row: usize| {

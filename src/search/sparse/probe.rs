@@ -10,7 +10,7 @@
 
 use super::index::{InvertedIndex, ONE, Posting, RowSize, unit_vector};
 use super::sparse;
-use super::sums::{PartialSums, SUM_OF_ONE, Suspect};
+use super::sums::{PartialSums, SUM_OF_ONE, Suspect, least_sum};
 use crate::base::row_set::{RowMarks, retain};
 use crate::metric::OverlapRule;
 use crate::rows::{Float, Sparse};
@@ -138,13 +138,19 @@ impl<'a> Probe<'a> {
         for (&(term, _), read) in unit.iter().zip(&self.read) {
             prefetch(self.index.postings(term)[read.len()..].get(..32).unwrap_or_default());
         }
-        for (&(term, own), read) in unit.iter().zip(&mut self.read) {
+        // Finding every stretch before reading any lets their cache misses overlap.
+        let to_read = |(&(term, own), read): (&(u32, Posting), &&[Posting])| {
             let shortest = (level * ONE * ONE / f64::from(own.tail)).min(65_535.0) as u16;
-            let postings = self.index.postings(term);
-            let unread = &postings[read.len()..];
-            let more = count_longer_tails(unread, shortest);
-            sums.add(&unread[..more], own.weight);
-            *read = &postings[..read.len() + more];
+            let unread = &self.index.postings(term)[read.len()..];
+            &unread[..count_longer_tails(unread, shortest)]
+        };
+        let stretches = Vec::from_iter(unit.iter().zip(&self.read).map(to_read));
+        for (at, &(term, own)) in unit.iter().enumerate() {
+            if let Some(next) = stretches.get(at + 1) {
+                prefetch(&next[..next.len().min(256)]);
+            }
+            sums.add(stretches[at], own.weight);
+            self.read[at] = &self.index.postings(term)[..self.read[at].len() + stretches[at].len()];
         }
     }
 
@@ -161,12 +167,14 @@ impl<'a> Probe<'a> {
         let mut rest = suspects;
         while !rest.is_empty() {
             let overlap = self.overlap(out.reach(self.query));
+            let enough = least_sum(self.least_cosine(overlap) - unread);
             let mut left = 0;
             for at in 0..rest.len() {
                 let suspect = rest[at];
-                rest.swap(left, at);
-                let is_new = !self.scratch.checked.contains(suspect.row);
-                left += usize::from(is_new & self.may_reach(overlap, suspect, unread));
+                if suspect.sum >= enough && !self.scratch.checked.contains(suspect.row) {
+                    rest.swap(left, at);
+                    left += usize::from(self.may_reach(overlap, suspect, unread));
+                }
             }
             rest = &mut rest[..left];
             if batch_size < left {

@@ -18,6 +18,11 @@ pub struct Suspect {
     pub sum: u16,
 }
 
+/// The sum of a row that shares a term, and has gained this cosine, is no less.
+pub fn least_sum(cosine: f64) -> u16 {
+    ((cosine * SUM_OF_ONE) as u16).max(1)
+}
+
 pub struct PartialSums {
     level: Level,
     /// All are 0 between queries.
@@ -58,7 +63,7 @@ impl PartialSums {
         cosine: f64,
         out: &mut Vec<Suspect>,
     ) {
-        let enough = ((cosine * SUM_OF_ONE) as u16).max(1);
+        let enough = least_sum(cosine);
         let postings: usize = read.iter().map(|list| list.len()).sum();
         out.clear();
         if postings * ROWS_PER_POSTING > self.sums.len() * CHUNK {

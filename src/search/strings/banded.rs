@@ -85,7 +85,11 @@ impl Banded {
             for each in
                 wanted[first..].iter().take_while(|each| each.classes.len() <= longest + widest)
             {
-                let (len, most) = (each.classes.len(), each.most);
+                let len = each.classes.len();
+                let most = each.most.min(out.reach(each.query) as usize);
+                if most < each.fewest {
+                    continue;
+                }
                 let groups =
                     &block.groups[block.groups.partition_point(|group| group.len + most < len)..];
                 let groups = &groups[..groups.partition_point(|group| group.len <= len + most)];
@@ -95,8 +99,13 @@ impl Banded {
                 });
                 let Some(left) = left else { continue };
                 for row in left.lanes().map(|lane| block.rows[lane]) {
-                    pool::checkpoint();
+                    // Edits are whole numbers and tie often, and a tie goes to the lower row.
                     let most = most.min(out.reach(each.query) as usize);
+                    let loses_a_tie = !out.wants(each.query, row, most as f64);
+                    if most < each.fewest + usize::from(loses_a_tie) {
+                        continue;
+                    }
+                    pool::checkpoint();
                     let edits =
                         levenshtein_up_to(queries.row(each.query), rows.row(row as usize), most);
                     if let Some(edits) = edits.filter(|&edits| edits >= each.fewest) {
@@ -130,7 +139,7 @@ impl Search for Banded {
         // Where the reach may shrink, the rings widen by steps, since a narrow one is much cheaper.
         while !wanted.is_empty() {
             for each in &mut wanted {
-                let ring = (each.fewest * 5 / 4 + 1).max(out.radii().outer as usize);
+                let ring = (each.fewest * 7 / 6).max(1).max(out.radii().outer as usize);
                 each.most = ring.min(limit(each, out));
             }
             self.pass(task, &wanted, out);
