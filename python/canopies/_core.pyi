@@ -161,7 +161,7 @@ class Link:
     def __next__(self) -> tuple[Array, ...]: ...
 
 @final
-class Share:
+class Partition:
     def __new__(
         cls, space: Space, spans: list[tuple[int, int]], n_rows: int, options: Options
     ) -> Self: ...

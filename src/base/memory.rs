@@ -97,11 +97,11 @@ pub struct Watch {
 
 impl Watch {
     pub fn check(&mut self) -> Result<()> {
-        self.judge(free_memory())
+        self.record(free_memory())
     }
 
     /// An error if three more intervals like the last would use up the memory.
-    fn judge(&mut self, free: u64) -> Result<()> {
+    fn record(&mut self, free: u64) -> Result<()> {
         let growth = std::mem::replace(&mut self.last_free, free).saturating_sub(free);
         if growth > 1 << 18 && free < growth.saturating_mul(3).saturating_add(HEADROOM) {
             return Err(Error::OutOfMemory(format!("only {} MB of memory are left", free >> 20)));
@@ -118,7 +118,7 @@ mod tests {
     fn the_watch_stops_growth_before_the_end_and_nothing_else() {
         let first_error = |readings: &[u64]| {
             let mut watch = Watch::default();
-            readings.iter().position(|&megabytes| watch.judge(megabytes << 20).is_err())
+            readings.iter().position(|&megabytes| watch.record(megabytes << 20).is_err())
         };
         assert_eq!(first_error(&[500, 400, 300, 200, 100]), Some(2));
         assert_eq!(first_error(&[22, 21, 20, 19, 18, 17]), Some(4));

@@ -55,7 +55,7 @@ impl Pool {
     }
 
     fn workers(&self) -> Option<&rayon::ThreadPool> {
-        self.workers.as_ref().filter(|_| self.process == std::process::id())
+        if self.process == std::process::id() { self.workers.as_ref() } else { None }
     }
 }
 

@@ -79,12 +79,12 @@ impl Memberships {
     }
 }
 
-/// Where each canopy starts, and where the last ends, if each takes `room(size)`.
-fn offsets(sizes: &[u32], room: impl Fn(usize) -> usize) -> (Vec<usize>, usize) {
+/// Where each canopy starts, and where the last ends, if each takes `length(size)`.
+fn offsets(sizes: &[u32], length: impl Fn(usize) -> usize) -> (Vec<usize>, usize) {
     let mut end = 0;
     let start = |&size: &u32| {
         let start = end;
-        end += room(size as usize);
+        end += length(size as usize);
         start
     };
     (sizes.iter().map(start).collect(), end)

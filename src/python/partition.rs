@@ -22,7 +22,7 @@ type FoundArrays<Array> = (Array, Array, Array);
 type Uint32s<'py> = Bound<'py, PyArray1<u32>>;
 
 /// The rows of `space`, which are the ranges `spans` in a run over `n_rows`.
-#[pyclass(frozen, name = "Share", module = "canopies._core")]
+#[pyclass(frozen, name = "Partition", module = "canopies._core")]
 struct PyPartition {
     space: Py<PySpace>,
     partition: Partition,

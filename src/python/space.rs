@@ -144,7 +144,9 @@ impl PySpace {
         width: usize,
         label: Label,
     ) -> PyResult<Self> {
-        let (py, starts, name) = (starts.py(), starts.as_slice()?, (&*label.name, label.first_row));
+        let py = starts.py();
+        let starts = starts.as_slice()?;
+        let name = (&*label.name, label.first_row);
         macro_rules! copy {
             ($columns:expr, $values:expr) => {{
                 let parts = (starts, $columns.as_slice()?, $values.as_slice()?);
@@ -163,7 +165,9 @@ impl PySpace {
 
     #[staticmethod]
     fn bits(packed: PyReadonlyArray2<u8>, width: usize, label: Label) -> PyResult<Self> {
-        let (py, bytes, len) = (packed.py(), packed.as_slice()?, packed.shape()[0]);
+        let py = packed.py();
+        let bytes = packed.as_slice()?;
+        let len = packed.shape()[0];
         let rows = Place::Inline.run(py, || Bits::from_bytes(bytes, len, width))?;
         Self::checked(py, Storage::Owned(Rows::Bits(rows)), &label)
     }

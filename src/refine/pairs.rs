@@ -122,8 +122,8 @@ impl Pairs {
             pool::checkpoint();
             let own = &names[self.places_of(class)];
             let words = union.before(class);
-            let room = words.len() * WORD + own.len();
-            partners.resize(partners.len().max(room), 0);
+            let most = words.len() * WORD + own.len();
+            partners.resize(partners.len().max(most), 0);
             let outside = unpack(simd, words, names, &mut partners);
             for (len, &name) in (outside..).zip(own) {
                 let clip = |number: u64| number.saturating_sub(pair).min(len as u64) as usize;
@@ -209,7 +209,7 @@ fn unpack<S: Simd>(simd: S, words: &[Word], names: &[u32], out: &mut [u32]) -> u
     len
 }
 
-/// Room to unite canopies in.
+/// Buffers for the union of some canopies.
 struct Union<'a> {
     pairs: &'a Pairs,
     /// A bit for each place. All are clear between uses.

@@ -50,7 +50,7 @@ pub struct Task<'a> {
 }
 
 impl Task<'_> {
-    /// Settles a pair by the reference distance.
+    /// Decides a pair by the reference distance.
     #[inline]
     pub fn measure(&self, query: usize, row: u32, out: &mut dyn Collector) {
         out.offer(query, row, self.space.distance(self.queries, query, row as usize));

@@ -35,6 +35,8 @@ impl Overlap {
     pub fn new(rule: OverlapRule, radius: f64, width: usize) -> Self {
         // Past every distance, but finite.
         let radius = radius.clamp(0.0, 1e100);
+        // With masses q and r and dot product d: cosine is 1 - d; jaccard is 1 - d / (q + r - d); and
+        // q + r - 2 d is the square of euclidean, and no more than manhattan or hamming's count.
         let (slope, credit) = match rule {
             OverlapRule::Cosine => (0.0, radius - 1.0),
             OverlapRule::Jaccard if radius < 1.0 => ((1.0 - radius) / (2.0 - radius), 0.0),
@@ -47,7 +49,8 @@ impl Overlap {
     }
 
     /// A dot product under the first value is too small, and one over the second is large enough.
-    /// `rounding` bounds the relative error of a sum, here and in the reference.
+    /// `rounding` bounds the relative error of a sum, here and in the reference. The 1e-290 covers
+    /// squares that underflow: each loses under 2^-1022, and there are at most 2^32.
     #[inline(always)]
     pub fn needed(self, masses: f64, rounding: f64) -> (f64, f64) {
         let (needed, margin) =
@@ -58,9 +61,11 @@ impl Overlap {
     /// The least cosine between the weights of a query and of a row within the radius, over the
     /// masses that rows have.
     pub fn least_cosine(self, query: f64, (lightest, heaviest): (f64, f64), rounding: f64) -> f64 {
+        // The cosine needed is (slope (q + r) - credit) / sqrt(q r), which is least at this r.
         let worst = if self.slope > 0.0 { query - self.credit / self.slope } else { heaviest };
         let row = worst.max(lightest).min(heaviest);
         let cosine = self.needed(query + row, 2.0 * rounding).0 / (query.sqrt() * row.sqrt());
+        // The 1e-5 is far above the rounding of these steps. A cosine near it would prune nothing.
         if cosine > 1e-4 { cosine.min(1.0) - 1e-5 } else { 0.0 }
     }
 }

@@ -77,9 +77,9 @@ class Partition:
     job: Job
 
     @cached_property
-    def searcher(self) -> _core.Share:
+    def searcher(self) -> _core.Partition:
         space = as_space(self.rows, self.job.metric, self.layout.threads)
-        return _core.Share(space, self.layout.spans, self.job.n_rows, self.job.options)
+        return _core.Partition(space, self.layout.spans, self.job.n_rows, self.job.options)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Partition, (self.rows, self.layout, self.job)

@@ -61,7 +61,7 @@ impl Hub {
         loop {
             let &Ranked(rank, to) = self.heap.peek()?;
             let size = sizes[to as usize];
-            let known = self.edges.get(&to).copied().filter(|_| size > 0);
+            let known = if size > 0 { self.edges.get(&to).copied() } else { None };
             let distance = known.and_then(|known| rule.distance(known, [own_size, size]));
             let Some((known, distance)) = known.zip(distance) else {
                 self.edges.remove(&to);

@@ -76,7 +76,8 @@ fn edges(
     pairs.visit(numbers, names, |place, partners| {
         for (&partner, &distance) in partners.iter().zip(&mut distances) {
             if distance < missing {
-                let (a, b, known) = (local(place), local(partner), Known::one(distance));
+                let (a, b) = (local(place), local(partner));
+                let known = Known::one(distance);
                 edges[a].push(Edge { to: b as u32, known });
                 edges[b].push(Edge { to: a as u32, known });
             }
@@ -97,7 +98,9 @@ pub trait Clusters {
 /// Merges clusters `0..len` for as long as any has a neighbour. The merges are not sorted, but
 /// none comes before, or is lower than, those that it builds on.
 pub fn chain(len: usize, clusters: &mut impl Clusters) -> Vec<Merge> {
-    let (mut merges, mut heights, mut chained) = (Vec::new(), vec![0.0; len], vec![false; len]);
+    let mut merges = Vec::new();
+    let mut heights = vec![0.0; len];
+    let mut chained = vec![false; len];
     // Each cluster is the nearest to the one before it, and has its distance from that one.
     let mut chain: Vec<(u32, f64)> = Vec::new();
     let mut starts: Vec<u32> = (0..len as u32).rev().collect();

@@ -73,6 +73,7 @@ impl Hashed {
     }
 }
 
+/// `count` pieces, with the radius spread evenly, unless one would need too many lookups.
 fn cut(rows: &Bits, radius: usize, count: usize) -> Option<Vec<Piece>> {
     let (stride, allowance) = (rows.width / count, radius + 1);
     let len = stride.min(rows.len.ilog2() as usize).min(24);

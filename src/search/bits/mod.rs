@@ -33,8 +33,9 @@ struct BitsPlanner {
 
 impl Planner for BitsPlanner {
     fn upgrade(&mut self, outlook: &Outlook, search: &mut Box<dyn Search>) {
-        let (rows, level, expected) =
-            (bits(outlook.space.rows), outlook.settings.simd, outlook.expected_queries);
+        let rows = bits(outlook.space.rows);
+        let level = outlook.settings.simd;
+        let expected = outlook.expected_queries;
         if !outlook.pays_for(WORTH_AN_INDEX) || expected / 4 < self.planned_for {
             return;
         }

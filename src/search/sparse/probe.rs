@@ -235,7 +235,7 @@ impl<'a> Probe<'a> {
         }
     }
 
-    /// Settles a row by its dot product if that is enough, and otherwise returns its distance.
+    /// Decides a row by its dot product if that is enough, and otherwise returns its distance.
     #[inline]
     fn report(
         &self,
