@@ -90,7 +90,7 @@ def test_equal_rows_are_dealt_out_in_order():
 
 def test_counting_each_pair_once_gives_butinas_order():
     rng = np.random.default_rng(0)
-    flags = (rng.random((300, 256)) < 0.1)[rng.integers(300, size=9000)]
+    flags = (rng.random((300, 256)) < 0.1)[rng.integers(300, size=12_000)]
     flags ^= rng.random(flags.shape) < 0.02
     options = {"t1": 0.3, "t2": 0.3, "metric": "jaccard", "inclusive": True}
     with forced("pairwise"):

@@ -7,6 +7,7 @@ use super::place::with_progress;
 use super::space::PySpace;
 use super::{Float64s, Int64s, int64s};
 use crate::base::memory::zeroed;
+use crate::base::pool;
 use crate::search::settings::Settings;
 use crate::search::{Hit, Index, Neighbor, Neighborhood, Radii, RadiusQuery, TopK};
 
@@ -53,10 +54,14 @@ pub fn nearest<'py>(
 pub fn unzip(neighbors: &[Neighbor]) -> (Vec<i64>, Vec<f64>) {
     let mut rows = zeroed(neighbors.len());
     let mut distances = zeroed(neighbors.len());
-    for ((row, distance), near) in rows.iter_mut().zip(&mut distances).zip(neighbors) {
-        *row = if near.is_filled() { near.row.into() } else { -1 };
-        *distance = near.distance;
-    }
+    let size = pool::task_size(neighbors.len(), 1 << 16, usize::MAX);
+    let parts = rows.chunks_mut(size).zip(distances.chunks_mut(size)).zip(neighbors.chunks(size));
+    pool::map(parts, |((rows, distances), neighbors)| {
+        for ((row, distance), near) in rows.iter_mut().zip(distances).zip(neighbors) {
+            *row = if near.is_filled() { near.row.into() } else { -1 };
+            *distance = near.distance;
+        }
+    });
     (rows, distances)
 }
 
