@@ -57,6 +57,11 @@ def test_a_bad_line_of_fps_is_named(line, cause):
         Bits.read_fps(io.BytesIO(f"#num_bits=12\n0108\tfine\n{line}\n".encode()))
 
 
+def test_an_absurd_width_is_refused_even_with_no_rows():
+    with pytest.raises(ValueError, match=r"line 1 .*num_bits"):
+        Bits.read_fps(io.BytesIO(b"#num_bits=66666666666666666608\n"))
+
+
 @pytest.mark.parametrize(
     "other", [None, DataStructs.ExplicitBitVect(9), DataStructs.SparseBitVect(2**31)]
 )

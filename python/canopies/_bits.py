@@ -13,6 +13,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from ._util.arguments import check_integer
 
+# No row checks the header of an empty file, so its claim needs a limit of its own.
+MOST_FPS_BITS = 2**32
 # Each byte with its bits in the opposite order.
 REVERSED_BITS = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))
 RDKIT_BATCH = 256
@@ -115,7 +117,7 @@ def _parse_fps(lines: Iterable[bytes]) -> tuple[Bits, list[str]]:
         try:
             text = line.decode().lstrip("\ufeff").rstrip("\r\n")
             if text.startswith("#num_bits=") and not ids:
-                n_bits = check_integer(int(text.partition("=")[2]), "num_bits", 1)
+                n_bits = check_integer(int(text.partition("=")[2]), "num_bits", 1, MOST_FPS_BITS)
             if text.startswith("#") or not text.strip():
                 continue
             digits, *fields = text.split("\t")
