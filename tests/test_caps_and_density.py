@@ -102,6 +102,16 @@ def test_counting_each_pair_once_gives_butinas_order():
     assert found == canopies.cluster(flags, order=order, **options)
 
 
+@pytest.mark.parametrize("block", [1, 3, 16])
+def test_pairs_across_the_end_of_a_stage_are_counted(block):
+    flags = np.random.default_rng(0).random((60, 12)) < 0.3
+    options = {"t1": 0.6, "t2": 0.6, "order": "density"}
+    expected = oracle.canopies(flags.astype(int).tolist(), metric=oracle.jaccard, **options)
+    with forced("index", block=block):
+        found = canopies.cluster(flags, metric="jaccard", distances=True, **options)
+    assert listed(found) == list(expected)
+
+
 def test_the_defaults_under_a_cap_and_what_is_recorded(tmp_path):
     x = blobs(100, 2)
     result = canopies.cluster(x, max_size=7)
