@@ -11,14 +11,13 @@ from .._suggest import check_given
 from .._util.arguments import (
     Metric,
     check_choice,
-    check_flag,
     check_integer,
     check_metric,
     check_n_jobs,
     check_options,
     check_seed,
 )
-from .._util.progress import Progress
+from .._util.progress import Progress, check_progress
 from .._util.types import MemberRule
 from ._chunks import load
 from ._merge import merge
@@ -75,7 +74,7 @@ def cluster(
             "a distributed run takes neither order='density' nor max_size and max_core; "
             "use canopies.cluster on data.compute()"
         )
-    show = None if progress is None else check_flag(progress, "progress")
+    show = check_progress(progress)
     options = check_options(
         check_choice(order, "order", "random", "input"), seed, members, inclusive
     )
