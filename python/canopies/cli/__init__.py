@@ -5,6 +5,8 @@ commands/   what each command does
 read/       from FILE to the rows that the library takes
 write/      tables, into files that appear whole
 spelling    columns of any type as text and JSON
+messages    lines for standard error
+parallel    a `map` on several threads
 """
 
 from __future__ import annotations

@@ -21,12 +21,13 @@ FILE_HELP = (
     "CSV or TSV, Parquet, JSON Lines, ARFF, FPS, .npy or SciPy's .npz, gzipped or not; "
     "a folder or a quoted pattern of tables; - is stdin"
 )
-# The values of options that reading and writing look at, in a command that does not have them.
+# The values of options that shared code looks at, in a command that does not have them.
 ABSENT = {
     **dict.fromkeys(["other", "columns", "text", "metric", "id", "labels", "order_by", "scale"]),
     **dict.fromkeys(["t1", "t2", "output", "plot", "thousands", "date_format"]),
     **dict.fromkeys(["other_id", "other_columns", "radius", "n", "max_size", "max_core"]),
     **dict.fromkeys(["eps", "weights", "search_recall"]),
+    **dict.fromkeys(["n_canopies", "min_samples", "n_clusters", "n_init"]),
     "threads": -1,
     "bits": False,
     "inclusive": False,
@@ -106,6 +107,8 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
 
     tables = ".csv, .tsv, .parquet or .jsonl (default: CSV on stdout)"
     id_help = "name rows by this column (default: their number, from 0)"
+    unused_id_help = "a column of ids, which is no feature"
+    n_canopies_help = "aim t2 at this many canopies"
 
     sub = command("cluster", "stream the canopies, one line of JSON each")
     sub.add_argument("--id", metavar="COLUMN", help=id_help)
@@ -115,12 +118,12 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
         action="store_true",
         help="write the table back instead, with the columns canopy (the nearest) and is_center",
     )
-    sub.add_argument("--n-canopies", type=int, metavar="K", help="aim t2 at this many canopies")
+    sub.add_argument("--n-canopies", type=int, metavar="K", help=n_canopies_help)
     sub.add_argument("--plot", metavar="PNG", help="draw the canopies (.png, .svg or .pdf)")
 
     sub = command("suggest", "choose thresholds, and show what others near them give")
-    sub.add_argument("--id", metavar="COLUMN", help="a column of ids, which is no feature")
-    sub.add_argument("--n-canopies", type=int, metavar="K", help="aim t2 at this many canopies")
+    sub.add_argument("--id", metavar="COLUMN", help=unused_id_help)
+    sub.add_argument("--n-canopies", type=int, metavar="K", help=n_canopies_help)
     sub.add_argument("--memberships", type=float, metavar="M", help="aim t1 at M canopies a row")
     sub.add_argument("--recall", type=float, metavar="R", help="aim t1 at this neighbour recall")
     sub.add_argument("--labels", metavar="COLUMN", help="true clusters, for pair completeness")
@@ -150,12 +153,12 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     sub = command("thin", "write the rows that are not near an earlier or an existing one")
     sub.set_defaults(order="input")
     sub.add_argument("--existing", dest="other", metavar="FILE", help="rows that are already owned")
-    sub.add_argument("--id", metavar="COLUMN", help="a column of ids, which is no feature")
+    sub.add_argument("--id", metavar="COLUMN", help=unused_id_help)
     add_output(sub, f"{tables}; an array gives row numbers, or with .npy or .npz its rows")
 
     def add_labelling(sub: Parser) -> None:
         sub.add_argument("--weights", metavar="COLUMN", help="what each row counts for")
-        sub.add_argument("--id", metavar="COLUMN", help="a column of ids, which is no feature")
+        sub.add_argument("--id", metavar="COLUMN", help=unused_id_help)
         add_output(sub, tables)
 
     sub = command("dbscan", "write the table back, with each row's cluster by density, or -1")

@@ -16,6 +16,7 @@ from .._util.extras import needs_extra
 from .arguments import RECORD_COMMANDS, TEXT_T1, TEXT_T2
 
 TEXT_METRIC = "cosine"
+THRESHOLDS = ("t1", "t2", "radius", "eps")
 
 
 def settle(options: Namespace) -> None:
@@ -51,37 +52,33 @@ def _settle_run(options: Namespace) -> None:
         raise ValueError("--scale is for columns of any units, not for text or coordinates")
     if options.decimal == options.thousands:
         raise ValueError(f"--decimal and --thousands are both {options.decimal!r}")
-    for name in ("t1", "t2", "radius", "eps"):
+    for name in THRESHOLDS:
         if getattr(options, name) is not None:
             check_threshold(getattr(options, name), name, metric)
     if options.t1 is not None and options.t2 is not None:
         check_thresholds(options.t1, options.t2, metric)
-    if options.t2 is not None and getattr(options, "n_canopies", None) is not None:
+    if options.t2 is not None and options.n_canopies is not None:
         raise ValueError("--n-canopies chooses t2, so give it or --t2, not both")
-    _check_caps_and_order(options, links)
+    _check_counts_and_order(options, links)
     if links and options.t1 is None:
         raise ValueError("linking two tables needs --t1, the distance within which rows match")
-    if (
-        options.command == "pairs"
-        and not options.other
-        and (options.other_id or options.other_columns)
-    ):
+    if options.other is None and (options.other_id or options.other_columns):
         raise ValueError("--other-id and --other-columns need a second file")
     if options.plot is not None:
         with needs_extra("plot", "--plot"):
             import matplotlib.figure  # noqa: F401
 
 
-def _check_caps_and_order(options: Namespace, links: bool) -> None:
+def _check_counts_and_order(options: Namespace, links: bool) -> None:
     for name in ("n", "max_size", "max_core", "min_samples", "n_clusters", "n_init"):
-        if getattr(options, name, None) is not None:
+        if getattr(options, name) is not None:
             check_integer(getattr(options, name), f"--{name.replace('_', '-')}", 1)
     if options.max_core is not None and options.max_core > (options.max_size or 0):
         raise ValueError("--max-core needs a --max-size that is at least as large")
     if options.max_size is not None and links:
         raise ValueError("--max-size is for the canopies of one file, not for linking two")
     by_density = options.order == "density"
-    if getattr(options, "n_canopies", None) is not None and (by_density or options.max_size):
+    if options.n_canopies is not None and (by_density or options.max_size):
         raise ValueError("--n-canopies goes with neither --order density nor --max-size")
     if by_density and options.t2 is None and options.max_size is None and options.command != "thin":
         raise ValueError("--order density counts the rows within --t2, so give that too")
@@ -96,7 +93,7 @@ def _settle_text(options: Namespace, metric: Metric) -> None:
         )
     given = {name for name, value in vars(options).items() if value is not None}
     # Texts that share nothing, and empty ones, are at 1.
-    for name in sorted(given & {"t1", "t2", "radius", "eps"}):
+    for name in sorted(given.intersection(THRESHOLDS)):
         check_number(getattr(options, name), f"with --text, --{name}", 0, 1)
     # DBSCAN counts a row at exactly its radius.
     if options.eps == 1:

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import types
 
-Column: TypeAlias = "pa.Array | pa.ChunkedArray"
+ArrowArray: TypeAlias = "pa.Array | pa.ChunkedArray"
 
 TEXT = pa.large_string()
 JSON_ESCAPED = bytes(range(32)) + b'"\\'
@@ -29,7 +29,7 @@ def is_list(kind: pa.DataType) -> bool:
     return bool(types.is_list(kind) or types.is_large_list(kind) or types.is_fixed_size_list(kind))
 
 
-def plain(column: Column) -> Column:
+def plain(column: ArrowArray) -> ArrowArray:
     """The values of a dictionary, or the storage of an extension type such as a tensor."""
     if types.is_dictionary(column.type):
         return column.cast(column.type.value_type)
@@ -38,7 +38,7 @@ def plain(column: Column) -> Column:
     return column
 
 
-def as_text(column: Column) -> pa.Array:
+def as_text(column: ArrowArray) -> pa.Array:
     column = plain(column)
     kind = column.type
     if types.is_nested(kind):
@@ -58,7 +58,7 @@ def as_text(column: Column) -> pa.Array:
     return text
 
 
-def as_json(column: Column) -> pa.Array:
+def as_json(column: ArrowArray) -> pa.Array:
     """Here missing cells, and numbers that JSON lacks, are `null`."""
     column = _in_one_piece(plain(column))
     kind = column.type
@@ -86,14 +86,14 @@ def as_json(column: Column) -> pa.Array:
     )
 
 
-def json_objects(keys: list[str], columns: list[Column], end: str = "") -> pa.Array:
-    parts: list[Column | str] = []
+def json_objects(keys: list[str], columns: list[ArrowArray], end: str = "") -> pa.Array:
+    parts: list[ArrowArray | str] = []
     for key, column in zip(keys, columns, strict=True):
         parts += [f"{',' if parts else '{'}{to_json(key)}:", as_json(column)]
     return joined(*parts, "}" + end)
 
 
-def joined(*parts: Column | str, separator: str = "") -> pa.Array:
+def joined(*parts: ArrowArray | str, separator: str = "") -> pa.Array:
     cells = (
         pa.scalar(part, TEXT) if isinstance(part, str) else part for part in (*parts, separator)
     )
@@ -115,5 +115,5 @@ def holds_any(text: pa.Array, characters: bytes) -> bool:
     return any(character in data for character in characters)
 
 
-def _in_one_piece(column: Column) -> pa.Array:
+def _in_one_piece(column: ArrowArray) -> pa.Array:
     return column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column

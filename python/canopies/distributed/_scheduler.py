@@ -134,7 +134,7 @@ class _Cluster:
     def broadcast(self, value: Any) -> Any:
         # Dask's advice against large tasks is to scatter, which a lost worker would not survive.
         with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 PB"}):
-            return self._client.submit(canopy_centers, value, pure=False)
+            return self._client.submit(broadcast_value, value, pure=False)
 
     def gather(self, handles: Sequence[Any]) -> list[Any]:
         return list(self._client.gather(list(handles)))
@@ -172,6 +172,6 @@ class _RemoteCall:
         return client.submit(self._function, self._argument, pure=False).result()
 
 
-def canopy_centers(value: Any) -> Any:
+def broadcast_value(value: Any) -> Any:
     """The task that holds a broadcast value. Dask shows its name."""
     return value

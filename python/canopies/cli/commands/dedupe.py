@@ -12,7 +12,8 @@ import canopies
 
 from ..._util.types import Array
 from ..messages import counted, say
-from ..read.records import Records, load_records, read_known
+from ..read.records import Records, load_records
+from ..read.reserved import read_known
 from ..write import TABLE_ENDINGS, create, write_back, write_side_by_side
 
 

@@ -8,20 +8,16 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 import canopies
 
 from ..._input import read, stack
 from ..._util.arguments import check_metric
-from ..messages import quoted
-from ..spelling import as_text, is_number
-from .dates import read_ranking
 from .features import read_features
-from .numbers import read_columns, read_weights
+from .reserved import read_ids, read_ranking, read_weights
 from .scaling import as_columns
 from .shards import concatenate, read_table
-from .table import Cells, Table
+from .table import Table
 
 
 class Dataset:
@@ -50,12 +46,9 @@ class Dataset:
         is_bits = isinstance(self.data, canopies.Bits)
         self.metric: str = options.metric or ("jaccard" if is_bits else "euclidean")
         #: The values of --id.
-        self.ids = read_ids(table, table.find(options.id)) if options.id else None
+        self.ids = read_ids(table, options.id) if options.id else None
         #: The `order` of a run, from --order or --order-by.
-        self.order = options.order
-        if options.order_by:
-            (ranks,) = read_columns(table, [table.find(options.order_by)], options)
-            self.order = read_ranking(ranks, options.date_format)
+        self.order = read_ranking(table, options) if options.order_by else options.order
         #: The values of --weights.
         self.weights = read_weights(table, options) if options.weights else None
         #: A line on what was read.
@@ -130,22 +123,3 @@ def _stack(left: Dataset, right: Dataset, options: Namespace) -> Any:
     return stack(
         [read(left.data, metric, options.file), read(right.data, metric, options.other)]
     ).data
-
-
-def read_ids(table: Table, at: int) -> Cells:
-    column = table.column(at)
-    texts = as_text(column)
-    lengths = np.asarray(pc.binary_length(texts).fill_null(0))
-    if not lengths.all():
-        raise table.refusal(int(np.argmin(lengths)), at, "is empty, but it is the --id")
-    # Most ids count up, which is five times as quick to see as that they all differ.
-    growth = np.diff(lengths)
-    ascend = np.where(growth, growth > 0, np.asarray(pc.less(texts[:-1], texts[1:])))
-    if not ascend.all():
-        # Codes count the distinct values as they first appear.
-        codes = np.asarray(texts.dictionary_encode().indices)
-        if (repeats := codes != np.arange(len(codes))).any():
-            row = int(np.argmax(repeats))
-            fault = f"repeats row {codes[row]}'s {quoted(texts[row].as_py())}, but it is the --id"
-            raise table.refusal(row, at, fault)
-    return table.cells(at) if is_number(column.type) else Cells(texts, table.style is not None)

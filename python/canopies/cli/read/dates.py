@@ -7,13 +7,10 @@ from contextlib import suppress
 from datetime import datetime
 from itertools import takewhile
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..._util.types import Array
 from ..messages import quoted
-from ..spelling import is_number
 from .numbers import Column
 
 SAMPLE_CELLS = 100
@@ -82,14 +79,3 @@ def _parse(cell: str, date_format: str | None) -> datetime | None:
         return datetime.strptime(cell, date_format) if date_format else datetime.fromisoformat(cell)
     except ValueError:
         return None
-
-
-def read_ranking(column: Column, date_format: str | None) -> Array:
-    """The rows from the largest number or latest date down, ties in order, and then the gaps."""
-    keys = None if column.n_numbers else read_dates(column, date_format)
-    if keys is None:
-        values = column.checked("", scaled=True)
-        keys = column.cells if is_number(column.cells.type) else pa.array(values)
-        if column.is_large and column.is_whole and not is_number(column.cells.type):
-            keys = column.texts.cast(pa.decimal256(76))
-    return np.asarray(pc.array_sort_indices(keys, order="descending"), np.int64)

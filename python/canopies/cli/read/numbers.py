@@ -17,8 +17,8 @@ import pyarrow.compute as pc
 from ..._input.dense import EXACT_IN_DOUBLE
 from ..._util.types import Array
 from ..messages import quoted
+from ..parallel import in_parallel
 from ..spelling import as_text, is_list, is_number, is_text, plain
-from ..threads import in_parallel
 from .table import GAPS, Table, without_gaps
 
 SPACES = " \u00a0\u202f"
@@ -162,16 +162,6 @@ def read_vectors(table: Table, at: int) -> Array:
         row = pc.index(flat.is_null(), True).as_py() // width
         raise table.refusal(row, at, "holds a vector with a missing number")
     return np.asarray(flat).reshape(len(lengths), width)
-
-
-def read_weights(table: Table, options: Namespace) -> Array:
-    (column,) = read_columns(table, [table.find(options.weights)], options)
-    refuse_thousands_points(column, options)
-    weights = column.checked("", scaled=True)
-    if len(bad := np.flatnonzero(~(weights >= 0))):
-        fault = "is negative" if weights[bad[0]] < 0 else "has no value"
-        raise table.refusal(int(bad[0]), column.at, f"{fault}, but it is the --weights")
-    return weights
 
 
 def refuse_totals(table: Table, data: Array) -> None:

@@ -7,20 +7,15 @@ from argparse import Namespace
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from ..._util.types import Indices
-from ..messages import quoted
 from ..spelling import as_text
-from .dataset import read_ids
+from .reserved import read_ids
 from .shards import read_table
-from .table import Cells, Table, fold_name, without_gaps
+from .table import Cells, Table, fold_name
 
 #: The last columns of a table that `dedupe` has written, which are no part of its records.
 EARLIER_OUTPUT = re.compile(r"(\n(score(_\d+)?\nrepresentative(_\d+)?\n)?cluster(_\d+)?)+$")
-LABEL = r"^(-1|\d{1,18})(\.0*)?$"
 
 
 @dataclass
@@ -58,7 +53,7 @@ def load_records(
     table = read_table(file, options)
     if table.array is not None:
         raise ValueError(f"{options.command} needs a table, but {table.name} is an array")
-    ids = None if id_name is None else read_ids(table, table.find(id_name))
+    ids = None if id_name is None else read_ids(table, id_name)
     if named is None:
         left_out = {table.find(label) for label in (id_name, *reserved) if label}
         own = EARLIER_OUTPUT.sub(
@@ -73,13 +68,3 @@ def load_records(
     for at in chosen:
         records.name_of(at)
     return records
-
-
-def read_known(table: Table, name: str) -> Indices:
-    """The labels of an earlier run, with -1 for a gap."""
-    at = table.find(name)
-    texts = without_gaps(table.column(at)).fill_null("-1")
-    if (row := pc.index(pc.match_substring_regex(texts, LABEL), False).as_py()) >= 0:
-        fault = f"holds {quoted(texts[row].as_py())}, but --known takes cluster numbers and gaps"
-        raise table.refusal(row, at, fault)
-    return np.asarray(pc.replace_substring_regex(texts, LABEL, r"\1").cast(pa.int64()))

@@ -11,9 +11,9 @@ from typing import BinaryIO
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ..parallel import in_parallel
 from ..read.table import Style
 from ..spelling import TEXT, as_text, holds_any, is_number, joined, json_objects, text_bytes
-from ..threads import in_parallel
 from .output import Output
 
 TABLE_ENDINGS = (".csv", ".tsv", ".parquet", ".jsonl")

@@ -10,11 +10,11 @@ from typing import Any
 import pyarrow as pa
 
 from ..._util.types import Array, Indices
+from ..parallel import in_parallel
 from ..read import Cells, Table
 from ..read.json_lines import JsonTable
 from ..read.table import fold_name
 from ..spelling import is_list
-from ..threads import in_parallel
 from .formats import write_tables
 from .output import Output
 

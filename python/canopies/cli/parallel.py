@@ -1,4 +1,4 @@
-"""PyArrow's kernels use one thread each, but let go of the interpreter."""
+"""A `map` on several threads. PyArrow's kernels use one each, but let go of the interpreter."""
 
 from __future__ import annotations
 
