@@ -146,6 +146,21 @@ def test_two_files_are_scaled_together(command):
     assert [float(row[2]) for row in rows] == pytest.approx([np.hypot(1, 1), np.hypot(0.5, 1)])
 
 
+@pytest.mark.parametrize(("theirs", "same"), [("red", "0"), ("1", "2")])
+def test_two_files_share_their_categories(command, theirs, same):
+    write("a.csv", "x,color\n0.5,Red\n2.5,Red\n0.5,1\n")
+    write("b.csv", f"x,color\n0.5,{theirs}\n")
+    outcome = command("pairs a.csv b.csv --scale range --t1 0.1 --columns x,color")
+    assert outcome.rows[1:] == [[same, "0", "0.0"]]
+    assert ("took 'red' for 'Red'" in outcome.summary) == (theirs == "red")
+
+
+def test_words_in_one_file_do_not_meet_numbers_in_the_other(command):
+    write("a.csv", "x\n0.5\n2.5\n")
+    write("b.csv", "x\nlow\nhigh\n")
+    assert "'x' holds words in b.csv" in command.refuses("pairs a.csv b.csv --scale range --t1 1")
+
+
 def test_coordinates_are_not_mixed_with_other_numbers_unasked(command):
     write("in.csv", "latitude,longitude,population\n10.5,20.5,500\n11.5,21.5,90000\n")
     message = command.refuses("cluster in.csv")

@@ -15,7 +15,7 @@ from ..._input import read, stack
 from ..._util.arguments import check_metric
 from .features import read_features
 from .reserved import read_ids, read_ranking, read_weights
-from .scaling import as_columns
+from .scaling import as_columns, shared_categories
 from .shards import concatenate, read_table
 from .table import Table
 
@@ -116,10 +116,30 @@ def _finish(data: Any, scale: Any, options: Namespace) -> Any:
 def _stack(left: Dataset, right: Dataset, options: Namespace) -> Any:
     """The rows of two files, one after the other."""
     if left.scale:
-        return concatenate(f"{options.file} and {options.other}", [left.data, right.data])
+        return _stack_tables(left, right)
     if isinstance(left.data, list):
         return left.data + right.data
     metric = check_metric(left.metric)
     return stack(
         [read(left.data, metric, options.file), read(right.data, metric, options.other)]
     ).data
+
+
+def _stack_tables(left: Dataset, right: Dataset) -> pa.Table:
+    """The first file says which columns are categories, even if the second has only numbers."""
+    ours, theirs, remarks = left.data, right.data, list[str]()
+    for position, (our_at, their_at) in enumerate(zip(left.used, right.used, strict=False)):
+        field = ours.field(position)
+        if pa.types.is_dictionary(field.type):
+            columns = left.table.column(our_at), right.table.column(their_at)
+            coded = shared_categories(columns, remarks)
+            ours = ours.set_column(position, field.name, coded[: left.n_rows])
+            theirs = theirs.set_column(position, field.name, coded[left.n_rows :])
+        elif pa.types.is_dictionary(theirs.field(position).type):
+            raise ValueError(
+                f"column {right.table.labels[their_at]!r} holds words in {right.table.name}, "
+                f"but not in {left.table.name}; mend it, or see --columns"
+            )
+    told = left.table.remarks + right.table.remarks
+    right.summary += "".join(f"; {remark}" for remark in remarks if remark not in told)
+    return concatenate(f"{left.table.name} and {right.table.name}", [ours, theirs])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from argparse import Namespace
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from ..._util.types import Array
 from ..messages import quoted
 from .dates import read_dates
 from .numbers import SAMPLE_ROWS, Column
-from .table import Table, fold
+from .table import Table, fold, without_gaps
 
 # A column that spreads so many times as wide as a quarter of the others is in another unit.
 OTHER_UNIT = 10
@@ -65,7 +66,7 @@ def _dates_or_categories(column: Column, options: Namespace, is_asked: bool) -> 
         return times
     coded = column.texts.dictionary_encode()
     if not pa.types.is_dictionary(column.cells.type):
-        coded = _merge_spellings(coded, column.table)
+        coded = _merge_spellings(coded, column.table.remarks)
     n_values, n_cells = len(coded.dictionary), len(coded) - coded.null_count
     if n_values > MOST_CATEGORIES:
         return f"over {MOST_CATEGORIES} categories"
@@ -81,7 +82,14 @@ def _dates_or_categories(column: Column, options: Namespace, is_asked: bool) -> 
     return coded
 
 
-def _merge_spellings(coded: pa.DictionaryArray, table: Table) -> pa.DictionaryArray:
+def shared_categories(columns: Sequence[pa.ChunkedArray], remarks: list[str]) -> pa.DictionaryArray:
+    """One column of several files, each of which may spell a category in its own way."""
+    coded = pa.concat_arrays(list(map(without_gaps, columns))).dictionary_encode()
+    is_nominal = all(pa.types.is_dictionary(column.type) for column in columns)
+    return coded if is_nominal else _merge_spellings(coded, remarks)
+
+
+def _merge_spellings(coded: pa.DictionaryArray, remarks: list[str]) -> pa.DictionaryArray:
     """Categories that differ only as typing does, in case, width or a full stop, as one."""
     if len(coded.dictionary) > MOST_SPELLINGS:
         return coded
@@ -91,7 +99,7 @@ def _merge_spellings(coded: pa.DictionaryArray, table: Table) -> pa.DictionaryAr
     if not changes:
         return coded
     if len(first) <= MOST_CATEGORIES:
-        table.remarks.append("took {} for {}".format(*map(quoted, changes[0])))
+        remarks.append("took {} for {}".format(*map(quoted, changes[0])))
     recoded = pa.array(merged, coded.dictionary.type).dictionary_encode()
     return pa.DictionaryArray.from_arrays(recoded.indices.take(coded.indices), recoded.dictionary)
 
