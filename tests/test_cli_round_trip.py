@@ -19,6 +19,7 @@ from command_line import command_fixture, csv_rows, posix_only, write  # noqa: F
 
 from canopies.cli.read import delimited, json_lines
 from canopies.cli.read.table import Table
+from canopies.cli.spelling import knows_zone
 from canopies.cli.write import Output, write_back
 
 BACK = "--columns x --t1 1 --t2 1 --table"
@@ -146,13 +147,21 @@ def test_parquet_keeps_its_schema_and_metadata(command):
         assert written["cluster"].to_pylist() == clusters
         assert written.drop("cluster").equals(pq.read_table("in.parquet"), check_metadata=True)
     command("cluster in.parquet --t1 1 --t2 1 --columns n --table --order input -o out.jsonl")
+    at = "09:00:00.000000001+0900" if knows_zone("Asia/Tokyo") else "00:00:00.000000001Z"
     assert json.loads(Path("out.jsonl").read_text().splitlines()[0]) == {
         **{"name": "Ann", "Name": "same", "wide": int("1" * 42), "took": "90000000us"},
-        **{"at": "1970-01-01 09:00:00.000000001+0900", "kind": "a", "a.b": [1.5]},
+        **{"at": f"1970-01-01 {at}", "kind": "a", "a.b": [1.5]},
         **{"a": {"b": "\\xff"}, "key": str(uuid.UUID(int=1)), "map": [{"key": "k", "value": 1}]},
         **{"none": None, "n": 1, "canopy": 0, "is_center": True},
     }
     assert "used Name, wide, took, at, n;" in command("cluster in.parquet").summary
+
+
+def test_times_in_an_unknown_zone_are_written_in_utc(command):
+    times = pa.array([1500, None], pa.timestamp("ms", "Nowhere/Town"))
+    pq.write_table(pa.table({"x": [1.5, 2.5], "at": times}), "in.parquet")
+    rows = command("cluster in.parquet --t1 1 --t2 1 --table").rows[1:]
+    assert [row[1] for row in rows] == ["1970-01-01 00:00:01.500Z", ""]
 
 
 def test_a_pandas_index_is_still_the_index(command):

@@ -49,6 +49,8 @@ def as_text(column: ArrowArray) -> pa.Array:
         cells = column.to_pylist()
         texts = [repr(c)[2:-1] if isinstance(c, bytes) else c and str(c) for c in cells]
         return pa.array(texts, TEXT)
+    if types.is_timestamp(kind) and kind.tz and not knows_zone(kind.tz):
+        return joined(as_text(column.cast(pa.timestamp(kind.unit))), "Z")
     text = _in_one_piece(column.cast(TEXT))
     if types.is_floating(kind):
         # PyArrow writes 1.0 as 1, which the next reader would take for an integer.
@@ -56,6 +58,15 @@ def as_text(column: ArrowArray) -> pa.Array:
         if pc.any(is_whole).as_py():
             return pc.if_else(is_whole, joined(text, ".0"), text)
     return text
+
+
+def knows_zone(zone: str) -> bool:
+    """PyArrow needs the system's table of time zones, which Windows and slim images may lack."""
+    try:
+        pa.scalar(0, pa.timestamp("s", zone)).cast(TEXT)
+    except pa.ArrowInvalid:
+        return False
+    return True
 
 
 def as_json(column: ArrowArray) -> pa.Array:
