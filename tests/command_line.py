@@ -11,7 +11,7 @@ import pytest
 
 from canopies.cli import main
 
-posix_only = pytest.mark.skipif(os.name != "posix", reason="needs signals or links")
+posix_only = pytest.mark.skipif(os.name != "posix", reason="sends signals or makes symbolic links")
 
 
 class Outcome(NamedTuple):

@@ -282,17 +282,18 @@ def test_errors_are_one_line(command, expected, line, cause):
     assert cause in command.refuses(line)
 
 
-@posix_only
 def test_the_input_is_never_overwritten(command, expected):
     before = Path("points.csv").read_bytes()
-    os.symlink("points.csv", "soft.csv")
     os.link("points.csv", "hard.csv")
-    for name in ("./points.csv", "soft.csv", "hard.csv"):
+    # On Windows a symbolic link takes a privilege, and any case names the same file.
+    if os.name == "posix":
+        os.symlink("points.csv", "soft.csv")
+    for name in ("./points.csv", "hard.csv", "soft.csv" if os.name == "posix" else "POINTS.CSV"):
         assert "is the input" in command.refuses(f"dedupe points.csv --text code -o {name}")
     with open("points.csv", "rb") as read, open("points.csv", "ab") as append:
         for more in (["-o", "points.csv"], []):
             run = [*PROGRAM, "cluster", "-", *more]
-            done = subprocess.run(run, stdin=read, stdout=None if more else append, stderr=PIPE)
+            done = subprocess.run(run, stdin=read, stdout=PIPE if more else append, stderr=PIPE)
             assert b"is the input" in done.stderr
     assert Path("points.csv").read_bytes() == before
 
@@ -307,6 +308,35 @@ def test_a_failure_leaves_the_old_output(command, expected, monkeypatch):
     monkeypatch.setattr(cluster, "_line_a_membership", fail_midway)
     assert "No space" in command.refuses(f"cluster {RUN} -o out.csv")
     assert Path("out.csv").read_text() == "old"
+
+
+@pytest.mark.parametrize("name", ["SIGINT", "SIGBREAK" if os.name == "nt" else "SIGTERM"])
+def test_an_interrupt_removes_the_draft_that_is_open(command, expected, monkeypatch, name):
+    number, spell = getattr(signal, name), cluster._line_a_membership
+
+    def interrupt_at_the_end(batch):
+        return spell(batch) if len(batch.numbers) else signal.raise_signal(number)
+
+    monkeypatch.setattr(cluster, "_line_a_membership", interrupt_at_the_end)
+    assert main(f"cluster {RUN} -o out.parquet".split()) == 128 + number
+    assert os.listdir() == ["points.csv"]
+
+
+@pytest.mark.skipif(os.name != "nt", reason="only Windows locks a file that is open")
+def test_an_output_that_is_open_elsewhere_is_refused_and_kept(command, expected):
+    import _winapi
+
+    write("out.csv", "old")
+    # As a spreadsheet opens it, others may only read. That shows before the columns are sought.
+    share_reading = 1
+    handle = _winapi.CreateFile(
+        "out.csv", _winapi.GENERIC_READ, share_reading, 0, _winapi.OPEN_EXISTING, 0, 0
+    )
+    assert "open in a program" in command.refuses(f"cluster {RUN} --columns none -o out.csv")
+    _winapi.CloseHandle(handle)
+    with open("out.csv") as reader:
+        assert "open in a program" in command.refuses(f"cluster {RUN} -o out.csv")
+        assert reader.read() == "old"
 
 
 def test_an_interrupt_that_the_reader_disguises_ends_quietly(command, monkeypatch, capfd):
@@ -333,6 +363,12 @@ def test_standard_input_with_only_the_extra():
     assert [row[-1] for row in csv_rows(done.stdout.decode())] == CLUSTERS
 
 
+def test_standard_streams_carry_utf8_and_line_feeds_in_any_locale():
+    text, locale = "name\r\n李\x1aé\r\n", {**os.environ, "PYTHONIOENCODING": "cp1252"}
+    done = run_without([], "dedupe", "-", input=text.encode(), env=locale)
+    assert done.stdout.decode() == "name,cluster\n李\x1aé,0\n"
+
+
 def test_without_the_extra():
     assert b"canopies dedupe people.csv" in run_without(["pyarrow", "scipy"], "--help").stdout
     done = run_without(["pyarrow"], "cluster", "in.csv")
@@ -346,7 +382,7 @@ def test_a_closed_pipe_ends_it_quietly(tmp_path):
     with subprocess.Popen(run, cwd=tmp_path, stdout=PIPE, stderr=PIPE) as process:
         assert json.loads(process.stdout.readline())["members"] == [0]
         process.stdout.close()
-        assert process.communicate(timeout=30)[1] == b""
+        assert process.stderr.read() == b""
     assert process.returncode == 141
 
 
@@ -370,7 +406,6 @@ def test_a_signal_while_writing_leaves_nothing(tmp_path, name, status):
     assert [file.name for file in tmp_path.iterdir()] == ["in.npy"]
 
 
-@posix_only
 @pytest.mark.parametrize(
     ("start", "is_quiet"),
     [(["-m", "canopies"], True), (["bin/canopies"], True), (["own.py"], False)],
@@ -383,9 +418,8 @@ def test_ctrl_c_while_numpy_loads(tmp_path, start, is_quiet):
     done = subprocess.run(
         [sys.executable, *start, "cluster", "in.csv"],
         cwd=tmp_path,
-        env={**os.environ, "PYTHONPATH": str(tmp_path)},
+        env={**os.environ, "PYTHONPATH": os.pathsep.join([str(tmp_path), *sys.path])},
         capture_output=True,
-        preexec_fn=heed_signals,
     )
     assert (done.returncode == 130, b"KeyboardInterrupt" not in done.stderr) == (is_quiet, is_quiet)
 

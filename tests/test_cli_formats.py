@@ -45,6 +45,14 @@ def test_shards_are_one_table(command, ending, argument):
     assert "is the input" in command.refuses(f"{run} -o parts/part2.{ending}")
 
 
+def test_folders_of_shards_have_one_order_on_every_system(command):
+    for number, folder in enumerate(["a", "a1", "aB"]):
+        Path("parts", folder).mkdir(parents=True)
+        write(f"parts/{folder}/x.csv", f"x\n{number}.5\n")
+    rows = command(f"cluster parts {RUN} --table").rows[1:]
+    assert [row[0] for row in rows] == ["0.5", "1.5", "2.5"]
+
+
 def test_a_fault_in_a_shard_is_placed(command):
     write("a1.csv", "x,y\n1.5,2\n")
     write("a2.csv.gz", gzip.compress(b"x;y\n1.5;2\n3;two\n"))

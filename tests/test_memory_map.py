@@ -2,6 +2,7 @@
 
 import re
 import sys
+import weakref
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,6 @@ from canopies._input import as_space
 from canopies._util.arguments import check_metric
 
 METRICS = ["euclidean", "cosine", "manhattan", "hamming"]
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 
 
 @pytest.fixture(scope="module", params=["float32", "float64"])
@@ -42,9 +42,21 @@ def print_growth(path, metric):
     print((peak_memory() - before) / mapped.nbytes)
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 @pytest.mark.parametrize("metric", METRICS)
 def test_a_read_only_memory_map_is_not_copied(path, metric):
     code = f"import test_memory_map as test; test.print_growth({str(path)!r}, {metric!r})"
     in_runs, with_a_copy_in_the_core = map(float, in_subprocess(code).split())
     assert in_runs < 0.5
     assert with_a_copy_in_the_core > 0.9
+
+
+def test_a_result_lets_go_of_the_file(tmp_path):
+    """Windows refuses to delete or replace a file that is still mapped."""
+    np.save(tmp_path / "rows.npy", np.arange(100.0))
+    mapped = np.load(tmp_path / "rows.npy", mmap_mode="r")
+    mapping, result = weakref.ref(mapped.base), canopies.cluster(mapped, 0.5, 0.5)
+    del mapped
+    assert mapping() is None
+    (tmp_path / "rows.npy").unlink()
+    assert len(result) == 100

@@ -15,19 +15,19 @@ def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
     """Yield a path to write to. It replaces `path` if the block ends without an error.
 
     The path is a hidden file beside the target, so it gets the rights of any new file there. A
-    link is written through, and a file that is replaced keeps its owner and permissions. A device
-    or a pipe cannot be replaced, so it is yielded as it is.
+    link is written through, and on POSIX a file that is replaced keeps its owner and permissions.
+    A device or a pipe cannot be replaced, so it is yielded as it is.
     """
     given = Path(path)
     if given.is_dir():
-        raise _error(errno.EISDIR, given)
+        raise _error(errno.EISDIR, path)
     if given.exists() and not given.is_file():
         yield given
         return
     target = Path(os.path.realpath(given))
     old = target.stat() if target.exists() else None
-    if old and not os.access(target, os.W_OK):
-        raise _error(errno.EACCES, given)
+    if old and not _is_writable(target):
+        raise _error(errno.EACCES, path)
     draft = target.with_name(f".canopies-{os.urandom(8).hex()}")
     try:
         # The file that is replaced may be private, so its draft is.
@@ -40,11 +40,22 @@ def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
         draft.replace(target)
     except OSError as error:
         if error.errno and str(error.filename) == str(draft):
-            raise _error(error.errno, given) from None
+            raise _error(error.errno, path) from None
         raise
     finally:
         with suppress(OSError):
             draft.unlink()
+
+
+def _is_writable(path: Path) -> bool:
+    if os.name != "nt":
+        return os.access(path, os.W_OK)
+    # There, `access` sees neither the file's rights nor that a spreadsheet has it open.
+    try:
+        path.open("r+b").close()
+    except PermissionError:
+        return False
+    return True
 
 
 def _copy_rights(old: os.stat_result, path: Path) -> None:
@@ -56,5 +67,8 @@ def _copy_rights(old: os.stat_result, path: Path) -> None:
     path.chmod(stat.S_IMODE(old.st_mode))
 
 
-def _error(number: int, path: Path) -> OSError:
-    return OSError(number, os.strerror(number), str(path))
+def _error(number: int, path: str | os.PathLike[str]) -> OSError:
+    cause = os.strerror(number)
+    if number == errno.EACCES and os.name == "nt" and os.path.exists(path):
+        cause += ", or the file is open in a program"
+    return OSError(number, cause, os.fspath(path))

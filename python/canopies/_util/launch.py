@@ -15,7 +15,7 @@ def _is_the_command() -> bool:
     program = sys.argv[0] if sys.argv else ""
     if program == "-m" and len(sys.argv) <= len(sys.orig_argv):
         program = sys.orig_argv[-len(sys.argv)].removeprefix("-m")
-    return os.path.basename(program) in ("canopies", "canopies.exe")
+    return os.path.normcase(os.path.basename(program)) in ("canopies", "canopies.exe")
 
 
 if _is_the_command() and signal.getsignal(signal.SIGINT) is signal.default_int_handler:

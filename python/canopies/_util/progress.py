@@ -40,7 +40,7 @@ class Progress:
     def report(self, rows_done: int) -> None:
         if self._bar is not None:
             self._bar.update(rows_done - self._bar.n)
-        elif self._show is None and time.monotonic() - self._started > QUIET_SECONDS:
+        elif self._show is None and time.monotonic() - self._started >= QUIET_SECONDS:
             self._show = sys.stderr is not None and sys.stderr.isatty()
             if self._show:
                 self._open(rows_done)

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import os
 from argparse import Namespace
 from contextlib import ExitStack
+from pathlib import Path
 
 import numpy as np
 
@@ -21,7 +21,7 @@ def run(options: Namespace) -> None:
     with ExitStack() as stack:
         output = stack.enter_context(create(options, "output", TABLE_ENDINGS))
         if options.review is not None:
-            if os.path.realpath(options.review) == os.path.realpath(options.output or "-"):
+            if Path(options.review).resolve() == Path(options.output or "-").resolve():
                 raise ValueError("--review needs another file than the table's")
             review = stack.enter_context(create(options, "review", TABLE_ENDINGS))
         records = load_records(options.file, options, options.text, options.id, [options.known])

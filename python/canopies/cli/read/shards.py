@@ -46,7 +46,13 @@ def files_of(argument: str) -> list[str]:
     ]
     if not files:
         raise ValueError(f"there are no files with data in {argument}")
-    return sorted(files, key=lambda file: (re.sub(r"\d+", lambda n: n[0].zfill(20), file), file))
+    return sorted(files, key=_natural_order)
+
+
+def _natural_order(file: str) -> tuple[str, str]:
+    """A key that sorts numbers by value, and folders alike on every system."""
+    path = file.replace(os.sep, "/")
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), path), path
 
 
 def _read_shard(argument: str, file: str, options: Namespace) -> Table:
