@@ -26,13 +26,14 @@ const STRIPS: usize = TILE / LANES;
 const GROUP: usize = 6;
 /// The most that a code's squares add up to. By Cauchy-Schwarz, no part of a dot product is more.
 const LARGEST_SQUARE: i32 = i16::MAX as i32;
-/// A length that rounding seldom takes past the root of that.
+/// A code's length before rounding: far enough under `sqrt(LARGEST_SQUARE)`, which is 181, that
+/// rounding seldom takes it past.
 const LENGTH: f32 = 175.0;
 /// No instruction set's `QUERY_LIMIT` is lower.
 const LARGEST_CODE: f32 = 64.0;
 /// Adding this to a small float rounds it, and leaves the result in the low bits.
 const ROUNDER: f32 = (3 << 22) as f32;
-/// The low bits of a key.
+/// The low bits of a key, which hold the tag of a centroid. The others hold its distance.
 const TAGS: u32 = (Leaders::MOST_TILES * TILE) as u32 - 1;
 
 pub fn length(point: &[f32]) -> f32 {

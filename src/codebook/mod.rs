@@ -61,8 +61,9 @@ pub struct Choice {
     /// A row is in the buckets up to some depth. That is the rank, counted from 1, times a factor
     /// that grows with the distance. The factor lets the recall be tuned in small steps.
     ///
-    /// It is 1 for the first few that are within the radius. A row that is near much of a clump is
-    /// that near its mean, so no one row can miss a great many pairs.
+    /// It is 1 for the first few that are within the radius, so the row is always in those. A row
+    /// that is within the radius of much of a clump is also within it of the clump's centroid, and
+    /// would miss all those pairs at once if it were not in that bucket.
     pub depth: f32,
 }
 
@@ -119,6 +120,7 @@ impl Codebook {
         self.choose(&codes, &Vec::from_iter(0..codes.len() as u32), depth)
     }
 
+    /// Finds the *beam* of each point, its nearest groups, and then its nearest buckets in those.
     fn choose(&self, codes: &Codes, points: &[u32], depth: f32) -> Vec<Vec<Choice>> {
         let beam = (8 + self.buckets.len().isqrt()).min(Leaders::MOST_TILES);
         let mut keys = Vec::new();
@@ -160,7 +162,8 @@ impl Codebook {
     }
 }
 
-/// In whole vectors of places. Past the first of those, no depth is less than its rank.
+/// The most buckets that a row can be in at `depth`, rounded up to whole vectors of places. Past the
+/// first vector, no choice has a depth under its rank.
 fn most_choices(depth: f32) -> usize {
     (depth as usize).min(MOST_PER_ROW).next_multiple_of(Buckets::LANES)
 }

@@ -3,7 +3,8 @@
 use super::Choice;
 use super::frame::median;
 
-/// The share of the way to even sizes that one adjustment goes. Twice this makes new hubs.
+/// The share of the way to even sizes that one adjustment goes. Twice this overshoots, and
+/// makes other buckets too large.
 const STEP: f64 = 0.28;
 /// Added to each bucket's size and to the mean, since small counts are mostly chance.
 const PRIOR_SIZE: f64 = 10.0;
@@ -27,7 +28,8 @@ pub fn adjust(choices: &[Vec<Choice>], penalties: &mut [f32]) {
     }
 }
 
-/// Unlike the platform's logarithm, roots are the same everywhere.
+/// About `log2(value)`, from `ln x ≈ 8 sinh(ln x / 8)`. Unlike the platform's
+/// logarithm, square roots are the same everywhere.
 fn rough_log2(value: f64) -> f64 {
     let root = value.sqrt().sqrt().sqrt();
     4.0 * (root - root.recip()) / std::f64::consts::LN_2

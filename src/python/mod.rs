@@ -18,7 +18,7 @@ mod refine;
 mod space;
 mod storage;
 mod stream;
-mod trigrams;
+mod text;
 
 use std::collections::BTreeSet;
 
@@ -126,7 +126,7 @@ mod _core {
         super::partition::register(module)?;
         super::records::register(module)?;
         super::refine::register(module)?;
-        super::trigrams::register(module)
+        super::text::register(module)
     }
 
     #[pymodule_export]

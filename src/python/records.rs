@@ -4,10 +4,10 @@ use numpy::PyReadonlyArray1;
 use pyo3::prelude::*;
 
 use super::arrays::{Float64s, Int64s, array, int64s};
-use super::place::guarded;
+use super::place::{guarded, with_progress};
 use super::space::PySpace;
-use super::trigrams::on_texts;
-use crate::base::error::raise;
+use super::text::on_texts;
+use crate::base::progress::Progress;
 use crate::records::table::{Columns, Table};
 use crate::records::{self, matching};
 
@@ -24,20 +24,18 @@ struct Cells<'py> {
 }
 
 impl Cells<'_> {
-    /// `work` also gets a function that hands the share of it that is done to `report`.
+    /// Rows of two `groups` are never one record. `report` is told about how many rows are done.
     fn compute<R: Send>(
         &self,
         groups: &[i64],
         report: &Py<PyAny>,
-        work: impl FnOnce(&Table, &dyn Fn(f64)) -> R + Send,
+        work: impl FnOnce(&Table, &Progress) -> R + Send,
     ) -> PyResult<R> {
         let Self { width, headed, .. } = *self;
-        let report = |share: f64| {
-            Python::attach(|py| report.call1(py, (share,)).map(drop))
-                .unwrap_or_else(|error| raise(error.into()));
-        };
-        on_texts(self.texts.py(), &self.texts, |texts| {
-            work(&Table::new(texts, width, headed, groups), &report)
+        with_progress(report, |progress| {
+            on_texts(self.texts.py(), &self.texts, progress, |texts| {
+                work(&Table::new(texts, width, headed, groups), progress)
+            })
         })
     }
 }
@@ -57,8 +55,8 @@ fn dedupe<'py>(
     report: Py<PyAny>,
 ) -> PyResult<(Int64s<'py>, Float64s<'py>, Pairs<'py>)> {
     let (py, known) = (known.py(), known.as_slice()?);
-    let found = cells.compute(known, &report, |table, report| {
-        records::dedupe::dedupe(table, must_agree, known, report)
+    let found = cells.compute(known, &report, |table, progress| {
+        records::dedupe::dedupe(table, must_agree, known, progress)
     })?;
     let scores = array(py, found.scores)?;
     Ok((int64s(py, &found.representatives)?, scores, pairs(py, &found.doubtful)?))
@@ -69,8 +67,9 @@ fn dedupe<'py>(
 fn matches<'py>(cells: Cells<'py>, left_rows: u32, report: Py<PyAny>) -> PyResult<Pairs<'py>> {
     let rows = 0..(cells.texts.len / cells.width) as u32;
     let sides = guarded(|| Vec::from_iter(rows.map(|row| i64::from(row >= left_rows))))?;
-    let found = cells
-        .compute(&sides, &report, |table, report| matching::matches(table, left_rows, report))?;
+    let found = cells.compute(&sides, &report, |table, progress| {
+        matching::matches(table, left_rows, progress)
+    })?;
     pairs(cells.texts.py(), &found)
 }
 

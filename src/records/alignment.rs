@@ -14,6 +14,7 @@ const LEAST_HOLDERS: u32 = 4;
 const MOST_TYPOS_PER_USE: u32 = 10;
 /// Shorter numbers do not join, so that `1 12` is not `11 2`.
 const LEAST_JOINED_DIGITS: u32 = 5;
+/// So many digits may be grouped in any way, as those of a telephone number are.
 const LEAST_REGROUPED_DIGITS: u32 = 7;
 
 /// A text has its name in so many first words, or before its first number.
@@ -70,7 +71,7 @@ impl<'a> Alignment<'a> {
         alignment.pair_joined_words(0);
         alignment.pair_joined_words(1);
         alignment.has_typo = alignment.pair_each(Self::typo_bits);
-        // Two words that a typo has joined start with the first, which is no abbreviation.
+        // This comes first, or `ann` would be taken to abbreviate `annmarye` in `ann marie`.
         alignment.pair_the_rest(spare_edits);
         alignment.has_abbreviation = alignment.pair_each(Self::abbreviation_bits);
         alignment.pair_the_rest(spare_edits);
@@ -170,7 +171,9 @@ impl<'a> Alignment<'a> {
     }
 
     fn pair_equal_words(&mut self) {
-        let (mut next, mut last_ordered) = (0, 0);
+        // Places in the second cell: after the last partner, and of the last whose order matters.
+        let mut next = 0;
+        let mut last_ordered = 0;
         for (i, &id) in self.words[0].iter().enumerate() {
             let word = self.table.word(id);
             let is_equal = |&j: &usize| {

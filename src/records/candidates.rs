@@ -13,6 +13,7 @@ use crate::base::memory::zeroed;
 use crate::base::pool;
 use crate::text::shingles::hash;
 
+/// A long text has so many keys.
 const SHINGLE_KEYS: usize = 24;
 
 /// A record's neighbours in one canopy, as a span of all the canopies' members.
@@ -21,7 +22,7 @@ const SHINGLE_KEYS: usize = 24;
 struct Window {
     start: u32,
     len: u16,
-    /// Greater in a smaller canopy.
+    /// The bits that its key tells, in sixteenths, so greater in a smaller canopy.
     weight: u16,
 }
 
@@ -35,7 +36,9 @@ pub fn pairs(
     let (members, windows) = canopies(table, reach);
     let parts = pool::map(tasks(table), |records| {
         let mut weights = zeroed::<u32>(table.len());
-        let (mut met, mut ranked, mut pairs) = (Vec::new(), Vec::new(), Vec::new());
+        let mut met = Vec::new();
+        let mut ranked = Vec::new();
+        let mut pairs = Vec::new();
         for record in records {
             pool::checkpoint();
             for window in windows.of(record as usize) {
@@ -75,7 +78,8 @@ fn tasks(table: &Table) -> impl Iterator<Item = std::ops::Range<u32>> {
 /// The members of one canopy after another, and each record's windows on them.
 fn canopies(table: &Table, reach: usize) -> (Vec<u32>, Lists<Window>) {
     let parts = pool::map(tasks(table), |records| {
-        let (mut entries, mut keys) = (Vec::new(), Vec::new());
+        let mut entries = Vec::new();
+        let mut keys = Vec::new();
         for record in records {
             pool::checkpoint();
             write_keys(table, record, &mut keys);
@@ -86,7 +90,8 @@ fn canopies(table: &Table, reach: usize) -> (Vec<u32>, Lists<Window>) {
     let mut entries = parts.concat();
     drop(parts);
     pool::sort(&mut entries);
-    let (mut members, mut windows) = (Vec::new(), Vec::new());
+    let mut members = Vec::new();
+    let mut windows = Vec::new();
     for canopy in entries.chunk_by(|a, b| a >> 32 == b >> 32).filter(|canopy| canopy.len() > 1) {
         pool::checkpoint();
         let weight = (16.0 * (table.len() as f32 / canopy.len() as f32).log2()) as u16 + 1;

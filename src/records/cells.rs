@@ -2,10 +2,10 @@
 
 use super::alignment::Alignment;
 use super::long_text;
-use super::model_numbers::Models;
+use super::model_numbers::ModelMatch;
 use super::rarity::{COMMON_BITS, Rarity};
 use super::spelling::{Word, near_bits};
-use super::table::{MISSING, MOST_WORDS, Table};
+use super::table::{MISSING, MOST_WORDS, Table, contains};
 use super::wording::{LEAST_PROSE_WORDS, Wording, is_reworded};
 use crate::base::row_set::ones;
 
@@ -14,7 +14,7 @@ const LEAST_WORDS_TO_SPARE: usize = 32;
 pub const SPARE_EDITS: usize = 2;
 /// However common the words of prose are, each tells this much.
 pub const LEAST_BITS_PER_WORD: f32 = 0.5;
-/// What allowing an edit in a date or a code gives away.
+/// Two dates or codes that are an edit apart tell this much less than equal ones.
 const BITS_PER_SLIP: f32 = 4.0;
 /// A common word may be left out, and so may a last word that tells no more than this, like `Ltd`.
 const OPTIONAL_SUFFIX_BITS: f32 = 4.0;
@@ -68,7 +68,7 @@ pub fn compare(
     }
     let words = values.map(|value| table.words_of(value));
     let bits = rarity.value_bits(table, column, values[0]);
-    let is_name = table.roles.names >> column & 1 == 1;
+    let is_name = contains(table.roles.names, column);
     Some(if values[0] == values[1] {
         let is_initial =
             is_name && words[0].len() <= 2 && table.spelled(values[0]).any(Word::is_initial);
@@ -98,12 +98,13 @@ pub fn compare(
 }
 
 /// `value_bits` is what equality with the commoner of the two values would tell.
-fn grade(alignment: &Alignment, models: Models, value_bits: f32) -> Agreement {
+fn grade(alignment: &Alignment, models: ModelMatch, value_bits: f32) -> Agreement {
     let is_complete = alignment.unpaired == [0, 0];
     let is_prose = alignment.prose_words() >= LEAST_PROSE_WORDS;
-    let bits = match is_prose {
-        true => alignment.shared_bits.max(alignment.shared_words as f32 * LEAST_BITS_PER_WORD),
-        false => alignment.shared_bits.min(value_bits),
+    let bits = if is_prose {
+        alignment.shared_bits.max(alignment.shared_words as f32 * LEAST_BITS_PER_WORD)
+    } else {
+        alignment.shared_bits.min(value_bits)
     };
     let is_scrambled = alignment.is_scrambled && alignment.unpaired_numbers() == [false, false];
     if is_prose && !is_complete && is_reworded(alignment, models) {
@@ -113,7 +114,8 @@ fn grade(alignment: &Alignment, models: Models, value_bits: f32) -> Agreement {
             alignment.bits(0, alignment.unpaired[0]).min(alignment.bits(1, alignment.unpaired[1]));
         let conflict = Agreement::new(Level::Conflict, bits - unshared / 2.0);
         slip(alignment, value_bits).unwrap_or(conflict)
-    } else if models == Models::Different && (alignment.has_typo || alignment.has_abbreviation) {
+    } else if models == ModelMatch::Different && (alignment.has_typo || alignment.has_abbreviation)
+    {
         // A letter of a model number is as telling as a digit.
         Agreement::new(Level::Slip, bits)
     } else if !omits_only_optional_words(alignment) {
@@ -127,6 +129,7 @@ fn grade(alignment: &Alignment, models: Models, value_bits: f32) -> Agreement {
     }
 }
 
+/// Two cells that conflict, if they are a few edits apart in short words or in digits.
 fn slip(alignment: &Alignment, value_bits: f32) -> Option<Agreement> {
     let all = [0, 1].map(|side| alignment.all(side));
     let every = |places: [u64; 2], test: fn(&Word) -> bool| {

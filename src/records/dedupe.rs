@@ -8,11 +8,12 @@ use super::candidates;
 use super::clusters::Clusters;
 use super::model::Model;
 use super::rarity::Rarity;
-use super::review::{Membership, Review, Scored};
-use super::scorer::Scorer;
+use super::review::{Membership, Review};
+use super::scorer::{Scored, Scorer};
 use super::table::{Columns, Table};
 use crate::base::lists::Lists;
 use crate::base::pool;
+use crate::base::progress::Progress;
 
 /// How many candidates each record has.
 const REACH: usize = 12;
@@ -29,22 +30,24 @@ pub struct Duplicates {
     pub doubtful: Vec<Scored>,
 }
 
-/// `known` has each row's earlier label, and `report` is told the share of the work that is done.
+/// `known` has each row's earlier label.
 pub fn dedupe(
     table: &Table,
     must_agree: Columns,
     known: &[i64],
-    report: impl Fn(f64),
+    progress: &Progress,
 ) -> Duplicates {
+    let tenth = table.row_count() / 10;
     let pairs = candidates::pairs(table, REACH, |_| true);
-    report(0.4);
+    progress.advance(4 * tenth);
     let mut clusters = Clusters::new(table, must_agree, known);
     let learn =
         |clusters: &Clusters| Model::learn(table, Rarity::count(table, clusters.all()), &pairs);
     let mut model = learn(&clusters);
     let mut links = rank(&model, &pairs);
+    progress.advance(2 * tenth);
     for round in 1..=ROUNDS {
-        report(0.6 + 0.1 * round as f64);
+        progress.advance(tenth);
         let before = links.len();
         agglomerate(&model, &links, &mut clusters);
         links.retain(|pair| clusters.root(pair[0]) != clusters.root(pair[1]));
@@ -107,7 +110,7 @@ fn agglomerate(model: &Model, links: &[[u32; 2]], clusters: &mut Clusters) {
     }
 }
 
-/// A record that is in none of the `clusters` is alone.
+/// Turns the result for records into that for rows. A record in none of the `clusters` is alone.
 fn by_row(
     table: &Table,
     clusters: &Lists<u32>,
@@ -132,6 +135,7 @@ fn by_row(
     };
     let mut doubtful =
         Vec::from_iter(doubtful.into_iter().map(|(pair, score)| (rows(pair), score)));
+    // Each pair once, with its highest score.
     doubtful.sort_by(|a, b| a.0.cmp(&b.0).then(b.1.total_cmp(&a.1)));
     doubtful.dedup_by_key(|(rows, _)| *rows);
     doubtful.sort_by(|a, b| b.1.total_cmp(&a.1));

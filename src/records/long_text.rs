@@ -3,10 +3,10 @@
 use super::alignment::Alignment;
 use super::cells::{Agreement, LEAST_BITS_PER_WORD, Level, SPARE_EDITS};
 use super::rarity::Rarity;
+use super::sorted::visit_union;
 use super::table::{MOST_WORDS, Table};
 use super::wording::Wording;
 use crate::base::row_set::ones;
-use crate::text::shingles::merge;
 
 /// Texts resemble each other from this Jaccard similarity of their shingles.
 const LEAST_RESEMBLANCE: f32 = 0.5;
@@ -16,7 +16,7 @@ const LEAST_CONTAINMENT: f32 = 0.8;
 pub fn compare(table: &Table, rarity: &Rarity, values: [u32; 2]) -> Agreement {
     let shingles = values.map(|value| table.shingles_of(value));
     let mut shared = 0.0;
-    merge(shingles, |_, side| shared += f32::from(side.is_none()));
+    visit_union(shingles, |_, side| shared += f32::from(side.is_none()));
     let [first, second] = shingles.map(|all| all.len() as f32);
     let least_bits = shared * LEAST_BITS_PER_WORD;
     if shared < LEAST_RESEMBLANCE * (first + second - shared) {
@@ -28,8 +28,9 @@ pub fn compare(table: &Table, rarity: &Rarity, values: [u32; 2]) -> Agreement {
     }
     let (common, unshared) = subtract(table, rarity, values);
     let bits = common.iter().map(|&word| rarity.word_bits(word)).sum::<f32>().max(least_bits);
-    // One form with its blanks filled in two ways differs in numbers, or in words that few of the
-    // texts on that form have.
+    // Two texts may be one form, such as a letter, with its blanks filled in two ways. Over a
+    // quarter of the words that differ are then numbers, or over three quarters are rare among the
+    // texts on that form. Those texts all have the rarest word that these two share.
     let on_form = common.iter().map(|&word| rarity.word_holders(word)).min().unwrap_or(0);
     let is_form = |words: &Vec<u32>| {
         let numbers = words.iter().filter(|&&word| table.word(word).is_number());
@@ -55,7 +56,7 @@ fn subtract(table: &Table, rarity: &Rarity, values: [u32; 2]) -> (Vec<u32>, [Vec
     });
     let mut common = Vec::new();
     let mut unshared = [Vec::new(), Vec::new()];
-    merge([&sorted[0], &sorted[1]], |word, side| match side {
+    visit_union([&sorted[0], &sorted[1]], |word, side| match side {
         Some(side) => unshared[side].push(word),
         None => common.push(word),
     });

@@ -7,8 +7,7 @@ use super::candidates;
 use super::comparison::{Pattern, strength};
 use super::model::Model;
 use super::rarity::Rarity;
-use super::review::Scored;
-use super::scorer::{Scorer, probability};
+use super::scorer::{Scored, Scorer, probability};
 use super::shapes::Shape;
 use super::similarity::Trigrams;
 use super::table::Table;
@@ -16,6 +15,7 @@ use super::tolerance::DECISIVE_STRENGTH;
 use super::wording::Wording;
 use crate::base::lists::Lists;
 use crate::base::pool;
+use crate::base::progress::Progress;
 use crate::base::row_set::ones;
 
 /// Twice that of `dedupe`, since half of the records met are of the same table.
@@ -31,7 +31,8 @@ const LEAD_IF_UNMATCHED: f32 = 0.25;
 const SETTLED_SHARE: f32 = 0.01;
 /// The pairs at least this similar show how the two tables are worded.
 const CLOSE_SIMILARITY: f32 = 0.5;
-/// Replaced words are a matter of style up to so many pairs with one to each with several.
+/// The tables choose their words differently, unless pairs with one replaced word are at least so
+/// many times as common as pairs with several.
 const SINGLE_PER_MULTIPLE_REPLACEMENT: usize = 4;
 
 #[derive(Clone, Copy)]
@@ -106,15 +107,16 @@ impl Style {
 }
 
 /// The table holds the `left_rows` and then the right ones, which count from 0 in the result.
-pub fn matches(table: &Table, left_rows: u32, report: impl Fn(f64)) -> Vec<Scored> {
+pub fn matches(table: &Table, left_rows: u32, progress: &Progress) -> Vec<Scored> {
+    let tenth = table.row_count() / 10;
     let is_left = |record: u32| table.first_rows[record as usize] < left_rows;
     let pairs = candidates::pairs(table, REACH, |[a, b]| is_left(a) != is_left(b));
-    report(0.3);
+    progress.advance(3 * tenth);
     let records = Vec::from_iter(table.records());
     let model = Model::learn(table, Rarity::count(table, records.chunks(1)), &pairs);
     let mut links = score_pairs(&model, &Trigrams::new(table), &pairs);
-    report(0.9);
-    let smaller = (left_rows as usize).min(table.record_of.len() - left_rows as usize);
+    progress.advance(6 * tenth);
+    let smaller = (left_rows as usize).min(table.row_count() - left_rows as usize);
     let style = Style::of(&choose(table, &links, smaller));
     links.retain(|link| link.is_sure() || link.is_corroborated || style.explains(link));
     let rows = Lists::<u32>::group(table.len(), table.record_of.iter().copied().zip(0..));

@@ -13,6 +13,18 @@
 //! 7 dedupe      merges `clusters` along the pairs that pass, and `review` checks them
 //!   matching    pairs two tables by the scorer, and by trigram `similarity`
 //! ```
+//!
+//! These words have one meaning throughout:
+//!
+//! - A *value* is the words of a cell, and a *record* is all the rows that have the same values.
+//! - *Strangers* are two things that agree by chance. *Relatives* are two things that share much on
+//!   purpose, such as a couple or two sizes of a product.
+//! - A *name* is a column that says who or what a record is. A *detail* is one that may change while
+//!   the thing stays the same, such as a telephone number.
+//! - The *holders* of a word or a value are the clusters that have it. The fewer they are, the more
+//!   an agreement on it *tells*: `-log2` of the chance that a stranger has it, in *bits*.
+//! - The *strength* of a pair is how many times over its cells would pick one record from the table.
+//! - Two rows are *verbatim* if what they agree on is typed alike, and otherwise *retyped*.
 
 mod alignment;
 mod candidates;
@@ -32,6 +44,7 @@ mod roles;
 mod scorer;
 mod shapes;
 mod similarity;
+mod sorted;
 mod spelling;
 pub mod table;
 mod tolerance;

@@ -6,13 +6,14 @@ use super::cells::{Agreement, Level};
 use super::comparison::{Comparison, Pattern, bits, compare};
 use super::rarity::Rarity;
 use super::shapes::Shape;
-use super::table::{Columns, Table};
+use super::table::{Columns, Table, contains};
 use super::tolerance::Tolerance;
 use crate::base::pool;
 use crate::base::row_set::ones;
 
 const SAMPLE: usize = 100_000;
-/// What is taken to have been seen before any pair: of each level, and of duplicates in all.
+/// Pseudo-counts, which keep a small table from extreme rates: pairs at each level of agreement,
+/// duplicates in the whole table, and pairs that agree in a column.
 const PRIOR_LEVELS: ByLevel = [7.0, 1.0, 1.5, 1.0, 0.5, 0.5, 0.5];
 const PRIOR_DUPLICATES: f32 = 30.0;
 const PRIOR_AGREEMENTS: f32 = 5.0;
@@ -125,7 +126,8 @@ fn compare_related(
     step: usize,
 ) -> (Vec<[u32; 2]>, Vec<Option<Agreement>>) {
     let parts = pool::map(pairs.chunks(256 * step), |pairs| {
-        let (mut kept, mut comparisons) = (Vec::new(), Vec::new());
+        let mut kept = Vec::new();
+        let mut comparisons = Vec::new();
         let mut comparison = Vec::new();
         for &pair in pairs.iter().step_by(step) {
             compare(table, rarity, pair, &mut comparison);
@@ -142,7 +144,8 @@ fn compare_related(
     (kept.concat(), comparisons.concat())
 }
 
-/// A column learns only from the pairs that the other columns vouch for, with `least_bits`.
+/// How often each level occurs in each column. A pair counts for a column only if the others show
+/// it to be a duplicate, with `least_bits` and no conflict.
 fn count_levels(table: &Table, related: &[&Comparison], least_bits: f32) -> Vec<ByLevel> {
     let mut counts = vec![[0.0; Level::COUNT]; table.width];
     for comparison in related {
@@ -197,7 +200,7 @@ fn most_error_odds(
         // Misspelt words do not show that a size or a year is mistyped.
         typical[SLIP..].fill(0.0);
     }
-    if names >> column & 1 == 1 {
+    if contains(names, column) {
         // People move and change their numbers, which says nothing of errors in their names.
         let in_names = ones(names & !(1 << column)).map(|other| odds[other][CONFLICT]);
         typical[CONFLICT] = typical[CONFLICT].min(in_names.fold(0.0, f32::max));

@@ -1,12 +1,13 @@
 //! The model numbers in names, such as `PS-LX350H`.
 
+use super::sorted::visit_union;
 use super::spelling::Word;
 use super::table::Table;
 use crate::base::lists::Lists;
 use crate::base::pool;
 use crate::base::row_set::ones;
-use crate::text::shingles::{hash, merge};
-use crate::text::trigrams::fold;
+use crate::text::fold::fold;
+use crate::text::shingles::hash;
 
 const LEAST_MODEL_LETTERS: usize = 5;
 
@@ -20,7 +21,7 @@ pub struct ModelNumbers {
 
 /// How the model numbers of two values compare.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Models {
+pub enum ModelMatch {
     /// They share one that no other value has.
     Same,
     /// Each has one of its own, which is rarer than any that they share.
@@ -31,7 +32,8 @@ pub enum Models {
 impl ModelNumbers {
     pub fn new(table: &Table) -> Self {
         let parts = pool::map(pool::ranges(0..table.len(), 4096), |records| {
-            let (mut found, mut letters) = (Vec::new(), Vec::new());
+            let mut found = Vec::new();
+            let mut letters = Vec::new();
             for record in records.map(|record| record as u32) {
                 pool::checkpoint();
                 for column in ones(table.roles.names) {
@@ -54,7 +56,7 @@ impl ModelNumbers {
         found.dedup();
         let by_value = found.iter().map(|&(model, value)| (value, model));
         Self {
-            of_value: (!found.is_empty()).then(|| Lists::group(table.values(), by_value)),
+            of_value: (!found.is_empty()).then(|| Lists::group(table.value_count(), by_value)),
             all: found.iter().map(|&(model, _)| model).collect(),
         }
     }
@@ -64,25 +66,25 @@ impl ModelNumbers {
         self.all[start..].partition_point(|&other| other == model)
     }
 
-    pub fn compare(&self, values: [u32; 2]) -> Models {
-        let Some(of_value) = &self.of_value else { return Models::Unknown };
+    pub fn compare(&self, values: [u32; 2]) -> ModelMatch {
+        let Some(of_value) = &self.of_value else { return ModelMatch::Unknown };
         let models = values.map(|value| of_value.of(value as usize));
         if models.iter().any(|all| all.is_empty()) {
-            return Models::Unknown;
+            return ModelMatch::Unknown;
         }
         // The fewest holders of a model that the first has alone, the second has, and both have.
         let mut fewest = [usize::MAX; 3];
-        merge(models, |model, side| {
+        visit_union(models, |model, side| {
             let slot = &mut fewest[side.unwrap_or(2)];
             *slot = self.holders(model).min(*slot);
         });
         let [first, second, shared] = fewest;
         if first.max(second) < shared {
-            Models::Different
+            ModelMatch::Different
         } else if shared == 2 {
-            Models::Same
+            ModelMatch::Same
         } else {
-            Models::Unknown
+            ModelMatch::Unknown
         }
     }
 }

@@ -29,7 +29,7 @@ pub struct Rarity {
 impl Rarity {
     pub fn count<'a>(table: &Table, clusters: impl Iterator<Item = &'a [u32]>) -> Self {
         let mut words = Tally::new(table.words.len());
-        let mut values = Tally::new(table.values());
+        let mut values = Tally::new(table.value_count());
         let mut columns = Tally::new(table.width);
         let mut cluster = 0;
         for members in clusters {

@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 
 use super::clusters::Clusters;
 use super::model::Model;
-use super::scorer::{MOST_VOTERS, Scorer, probability};
+use super::scorer::{MOST_VOTERS, Scored, Scorer, probability};
 use crate::base::lists::Lists;
 use crate::base::pool;
 
@@ -12,9 +12,6 @@ use crate::base::pool;
 const DOUBTFUL: f32 = -4.25;
 /// A record stays only in a cluster that fits it this many bits better than any other.
 const CLEAR_LEAD: f32 = 2.0;
-
-/// Two records or rows, and the probability that they are one thing.
-pub type Scored = ([u32; 2], f64);
 
 pub enum Membership {
     /// With this probability.

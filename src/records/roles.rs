@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::dates::year;
 use super::shapes::Shape;
-use super::table::{Columns, MISSING, Table, columns_where};
+use super::table::{Columns, MISSING, Table, columns_where, contains};
 use crate::base::pool;
 use crate::base::row_set::ones;
 use crate::text::shingles::hash;
@@ -58,8 +58,8 @@ impl Roles {
         let repeats = pool::map(0..table.width, |at| repeated_in_column(table, &sample, at));
         let gives_away = |a: usize, b: usize| match columns[b].shape {
             // All the branches of a company have its website.
-            Shape::Website => leading >> a & 1 == 1,
-            _ => columns[a].shape != Shape::Website && (implies[a] | repeats[a]) >> b & 1 == 1,
+            Shape::Website => contains(leading, a),
+            _ => columns[a].shape != Shape::Website && contains(implies[a] | repeats[a], b),
         };
         // Of two columns that imply each other, the first counts.
         let implied_by = (0..table.width).map(|column| {
@@ -127,6 +127,7 @@ impl Profile {
 /// half of a name, so the words on each side of it count too. So does the title of a thing.
 fn leading_names(columns: &[Profile], are_contacts: bool) -> Columns {
     let texts = (0..columns.len()).filter(|&at| columns[at].shape.is_text());
+    // In a table with no text, the first column is the name.
     let Some(first) = texts.min_by_key(|&at| columns[at].is_category) else { return 1 };
     let title = columns.iter().position(|column| column.shape == Shape::Text);
     columns_where(columns.len(), |at| match columns[at].shape {
@@ -179,6 +180,7 @@ fn implied_by_column(table: &Table, sample: &[u32], names: Columns, column: usiz
     let mut sorted = Vec::from_iter(sample.iter().map(|&record| table.cells(record)));
     sorted.retain(|cells| cells[column] != MISSING);
     sorted.sort_by_key(|cells| cells[column]);
+    // For each column, the pairs that differ in it and those that agree.
     let mut tallies = vec![[0.0; 2]; table.width];
     for (first, second) in sorted.iter().zip(sorted.iter().skip(1)) {
         let is_filled = |at: usize| first[at] != MISSING && second[at] != MISSING;

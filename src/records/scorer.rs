@@ -17,7 +17,7 @@ pub const MOST_VOTERS: usize = 6;
 const CERTAIN: f32 = 30.0;
 /// The odds left to a difference that nothing explains, so that a person may still look at it.
 const BENEFIT_OF_DOUBT: f32 = 0.125;
-/// Extra words in a name may be meant, like `Pro` or `Junior`, so they take one more such cell.
+/// Extra words in a name may be meant, like `Pro` or `Junior`, so to forgive them takes more.
 const STRENGTH_AGAINST_EXTRA_WORDS: f32 = DECISIVE_STRENGTH + 1.0;
 /// A conflict is never an error unless so many cells are alike.
 const LEAST_AGAINST_CONFLICT: u32 = 3;
@@ -25,6 +25,9 @@ const LEAST_AGAINST_CONFLICT: u32 = 3;
 const SPREAD_WITH_BIRTH: f32 = 2.5;
 /// A count is within chance up to so many standard deviations.
 const DEVIATIONS: f32 = 3.0;
+
+/// Two records or rows, and the probability that they are one thing.
+pub type Scored = ([u32; 2], f64);
 
 /// Holds the last comparison that it made, and answers for that.
 pub struct Scorer<'a> {
@@ -94,8 +97,10 @@ impl<'a> Scorer<'a> {
         let Model { table, rarity, names, tolerance, .. } = self.model;
         let mut pattern = Pattern::of(&self.comparison);
         let alike = pattern.alike();
-        // One shared cell, unless it is the first name in two columns, may be a shared home or a shared name.
-        if alike.count_ones() < 2 && !(table.width <= 2 && ones(alike).eq(ones(*names).take(1))) {
+        // One shared cell may be a shared home or a common name. It is enough only if it is the
+        // leading name of a table that has hardly anything else.
+        let is_main_cell = table.width <= 2 && ones(alike).eq(ones(*names).take(1));
+        if alike.count_ones() < 2 && !is_main_cell {
             return if pattern.conflict == 0 { BENEFIT_OF_DOUBT.log2() } else { -CERTAIN };
         }
         let strength = strength(table, rarity, &self.comparison);
@@ -139,7 +144,7 @@ impl<'a> Scorer<'a> {
     }
 }
 
-/// Takes the votes. The median wins, but a sixth is enough to show that a value is shared.
+/// Empties `votes`, and gives their median; or agreement, if a sixth of them show equal text.
 fn elect(votes: &mut Vec<Agreement>) -> Option<Agreement> {
     if votes.iter().any(|vote| vote.level == Level::Conflict) {
         // `A. Smith` would vote for `Anna Smith` and for `Alan Smith`.

@@ -1,11 +1,14 @@
 //! The cosine of two records' sets of trigrams. Punctuation is dropped, so `KX-TS208` is `KXTS208`.
 
+use super::sorted::visit_union;
 use super::table::Table;
 use crate::base::memory::zeroed;
 use crate::base::pool;
-use crate::text::shingles::{hash, merge};
-use crate::text::trigrams::fold;
+use crate::text::fold::fold;
+use crate::text::shingles::hash;
+use crate::text::trigrams::trigrams_in;
 
+/// Trigrams are hashed to so many numbers.
 const BUCKETS: u32 = 1 << 20;
 
 pub struct Trigrams {
@@ -22,8 +25,7 @@ impl Trigrams {
             for (column, _) in table.filled(record) {
                 fold(table.as_typed(record, column), &mut letters);
                 letters.retain(|letter| !letter.is_ascii_punctuation());
-                let trigrams = letters.windows(3).filter(|three| three[1] != ' ');
-                set.extend(trigrams.map(|three| hash(three) % BUCKETS));
+                set.extend(trigrams_in(&letters).map(|three| hash(three) % BUCKETS));
             }
             set.sort_unstable();
             set.dedup();
@@ -41,7 +43,7 @@ impl Trigrams {
 
     pub fn cosine(&self, records: [u32; 2]) -> f32 {
         let mut sums = [0.0; 3];
-        merge(records.map(|record| &self.sets[record as usize][..]), |trigram, side| {
+        visit_union(records.map(|record| &self.sets[record as usize][..]), |trigram, side| {
             sums[side.unwrap_or(2)] += self.weights[trigram as usize];
         });
         let [first, second, shared] = sums;

@@ -7,7 +7,7 @@ use crate::text::words::Kind;
 /// What a letter tells, in a word that nobody else has.
 const BITS_PER_LETTER: f32 = 3.0;
 const BITS_PER_SYMBOL: f32 = 9.0;
-/// What allowing an edit gives away.
+/// Two words that are an edit apart tell this much less than equal ones.
 const BITS_PER_EDIT: f32 = 5.0;
 /// Anything longer is data and no spelling, and would take quadratic time to compare.
 const MOST_LETTERS: u32 = 1000;
@@ -117,10 +117,12 @@ where
     let outline = |words: Words| {
         words.fold((0, 0), |(letters, all), word| (letters + word.letters, all | word.alphabet))
     };
-    let (a, b) = (outline(first.clone()), outline(second.clone()));
-    if a.0 > MOST_LETTERS
-        || a.0.abs_diff(b.0) as usize > most
-        || (a.1 ^ b.1).count_ones() as usize > 2 * most
+    let (first_len, first_alphabet) = outline(first.clone());
+    let (second_len, second_alphabet) = outline(second.clone());
+    // An edit changes the length by at most one, and the alphabet by at most two letters.
+    if first_len > MOST_LETTERS
+        || first_len.abs_diff(second_len) as usize > most
+        || (first_alphabet ^ second_alphabet).count_ones() as usize > 2 * most
     {
         return None;
     }

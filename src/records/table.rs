@@ -27,6 +27,10 @@ const WORDS_IN_SHINGLE: usize = 3;
 /// A set of columns, as a bit each.
 pub type Columns = u64;
 
+pub fn contains(columns: Columns, column: usize) -> bool {
+    columns >> column & 1 == 1
+}
+
 pub fn columns_where(width: usize, test: impl Fn(usize) -> bool) -> Columns {
     (0..width).filter(|&column| test(column)).fold(0, |all, column| all | 1 << column)
 }
@@ -42,7 +46,7 @@ pub struct Table<'a> {
     /// For each record, its first row and its number of rows.
     pub first_rows: Vec<u32>,
     pub copies: Vec<u32>,
-    /// For each record, the row whose raw text sorts first, wherever in the table it is.
+    /// For each record, the row that stands for it as typed: the one whose raw text sorts first.
     typed_rows: Vec<u32>,
     /// Record by record, the value of each cell.
     cells: Vec<u32>,
@@ -108,11 +112,15 @@ impl<'a> Table<'a> {
     }
 
     fn raw_cell(&self, row: u32, column: usize) -> Str<'a> {
-        self.texts.row(column * self.record_of.len() + row as usize)
+        self.texts.row(column * self.row_count() + row as usize)
     }
 
     fn raw_row(&self, row: u32) -> impl Iterator<Item = Str<'a>> {
         (0..self.width).map(move |column| self.raw_cell(row, column))
+    }
+
+    pub fn row_count(&self) -> usize {
+        self.record_of.len()
     }
 
     /// The number of records.
@@ -124,8 +132,7 @@ impl<'a> Table<'a> {
         0..self.len() as u32
     }
 
-    /// The number of distinct values.
-    pub fn values(&self) -> usize {
+    pub fn value_count(&self) -> usize {
         self.value_words.len()
     }
 
@@ -160,7 +167,7 @@ impl<'a> Table<'a> {
     }
 }
 
-/// Whether most cells are missing. Between halves, the first column decides.
+/// Whether over half of the cells are missing, or exactly half with the first among them.
 pub fn is_nearly_empty(cells: &[u32]) -> bool {
     let missing = cells.iter().filter(|&&value| value == MISSING).count();
     2 * missing + usize::from(cells[0] == MISSING) > cells.len()

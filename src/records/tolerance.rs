@@ -8,18 +8,18 @@ use super::cells::{Agreement, Level};
 use super::comparison::{Comparison, Pattern, strength};
 use super::rarity::Rarity;
 use super::shapes::Shape;
-use super::table::{Columns, Table, columns_where};
+use super::table::{Columns, Table, columns_where, contains};
 use crate::base::row_set::ones;
 
 /// A name, with cells that identify a record this many times over in all, outweighs its details.
 pub const DECISIVE_STRENGTH: f32 = 1.8;
 /// So few pairs prove nothing.
 const FEW: usize = 5;
-/// A column tells variants apart if it has a verbatim pair to so many records.
+/// A column tells variants apart if, for every so many records, a verbatim pair differs in it.
 const RECORDS_PER_VARIANT: usize = 8;
-/// Identifiers in a text are believed if there is a pair with one to so many records.
+/// Identifiers in a name are trusted if, for every so many records, a retyped pair shares one.
 const RECORDS_PER_KEYED_PAIR: usize = 50;
-/// A catalogue has over so many like titles that conflict to each that reads as a rewording.
+/// A column is a catalogue if like titles conflict over so many times as often as they are reworded.
 const VARIANTS_PER_REWORDING: usize = 8;
 
 pub struct Tolerance {
@@ -69,9 +69,9 @@ impl Tolerance {
     pub fn regrade(&self, comparison: &mut Comparison) {
         for column in ones(self.keyed | self.catalogued) {
             let Some(cell) = &mut comparison[column] else { continue };
-            if cell.wording.is_keyed && self.keyed >> column & 1 == 1 {
+            if cell.wording.is_keyed && contains(self.keyed, column) {
                 cell.level = Level::Shortened;
-            } else if cell.wording.is_prose && self.catalogued >> column & 1 == 1 {
+            } else if cell.wording.is_prose && contains(self.catalogued, column) {
                 cell.level = cell.level.max(Level::Partial);
             }
         }
@@ -118,7 +118,7 @@ impl Tally {
     fn is_detail(self, table: &Table, column: usize) -> bool {
         let Self { agreeing, verbatim, retyped, .. } = self;
         let roles = &table.roles;
-        // Events repeat more often than duplicates do.
+        // In a log of events, such as orders, one name comes with more such pairs than there are records.
         let is_log = verbatim + retyped > table.len();
         let has_variants = verbatim > FEW.max(table.len() / RECORDS_PER_VARIANT);
         // Such as the source of a row, or the time at which it was made.
@@ -127,7 +127,7 @@ impl Tally {
             || match roles.shapes[column] {
                 Shape::Address | Shape::Contact | Shape::Website => true,
                 Shape::Quantity => false,
-                Shape::Date if roles.births >> column & 1 == 1 => false,
+                Shape::Date if contains(roles.births, column) => false,
                 Shape::Date | Shape::Amount => !is_log && retyped > verbatim + FEW,
                 Shape::Code => roles.are_contacts || retyped > verbatim,
                 Shape::Words | Shape::Text => {

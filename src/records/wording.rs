@@ -1,7 +1,7 @@
 //! What the differences between two names say of their writers.
 
 use super::alignment::{Alignment, Places};
-use super::model_numbers::Models;
+use super::model_numbers::ModelMatch;
 use super::rarity::COMMON_BITS;
 use super::shapes::IDENTIFYING_DIGITS;
 use super::spelling::Word;
@@ -32,12 +32,12 @@ pub struct Wording {
 }
 
 impl Wording {
-    pub fn of(alignment: &Alignment, models: Models, identifying_bits: f32) -> Self {
+    pub fn of(alignment: &Alignment, models: ModelMatch, identifying_bits: f32) -> Self {
         let (_, omissions) = alignment.substitutions_and_omissions();
         let [first, second] = alignment.unpaired.map(Places::count_ones);
         let replaces_word =
             omissions == 0 && (first.max(second) <= 1 || alignment.shared_words == 0);
-        let is_replaced = replaces_word || models != Models::Same && replaces_number(alignment);
+        let is_replaced = replaces_word || models != ModelMatch::Same && replaces_number(alignment);
         let is_ragged = !is_replaced && omissions > 0 && first + second >= 3;
         let is_respelt = alignment.has_typo || alignment.has_abbreviation || alignment.has_move;
         let own_words = own_words(alignment, 0).min(own_words(alignment, 1));
@@ -50,9 +50,9 @@ impl Wording {
             is_ragged,
             is_retyped: is_respelt || is_ragged,
             is_renumbered: match models {
-                Models::Same => false,
-                Models::Different => true,
-                Models::Unknown => alignment.unpaired_numbers() == [true, true],
+                ModelMatch::Same => false,
+                ModelMatch::Different => true,
+                ModelMatch::Unknown => alignment.unpaired_numbers() == [true, true],
             },
             is_keyed: is_one_record || !is_replaced && is_one_model(alignment, models, own_words),
             is_prose: alignment.prose_words() >= LEAST_PROSE_WORDS,
@@ -78,8 +78,8 @@ fn replaces_number(alignment: &Alignment) -> bool {
 }
 
 /// Whether two titles share their first word, which is often the brand, and a model number.
-fn is_one_model(alignment: &Alignment, models: Models, own_words: u8) -> bool {
-    if models != Models::Same || alignment.unpaired.iter().any(|places| places & 1 == 1) {
+fn is_one_model(alignment: &Alignment, models: ModelMatch, own_words: u8) -> bool {
+    if models != ModelMatch::Same || alignment.unpaired.iter().any(|places| places & 1 == 1) {
         return false;
     }
     let unpaired = (0..2).flat_map(|side| alignment.words(side, alignment.unpaired[side]));
@@ -122,7 +122,7 @@ fn long_numbers(alignment: &Alignment, side: usize) -> Vec<Places> {
 
 /// Two writers leave out and move more than they replace. One writer who replaces a word, and
 /// keeps all the rest, means another thing.
-pub fn is_reworded(alignment: &Alignment, models: Models) -> bool {
+pub fn is_reworded(alignment: &Alignment, models: ModelMatch) -> bool {
     let (substitutions, omissions) = alignment.substitutions_and_omissions();
     let liberties =
         omissions + u32::from(alignment.has_move) + u32::from(alignment.has_abbreviation);
@@ -134,6 +134,6 @@ pub fn is_reworded(alignment: &Alignment, models: Models) -> bool {
     liberties > substitutions.max(1)
         && alignment.prose_words() >= least_words
         && unshared.iter().sum::<f32>() <= alignment.shared_bits
-        && models != Models::Different
+        && models != ModelMatch::Different
         && !alignment.is_renamed()
 }

@@ -1,3 +1,5 @@
+//! Rows of bits, in words of 64.
+
 use super::{Buckets, gather};
 
 /// Rows of `width` bits, each padded with zeros to whole words.

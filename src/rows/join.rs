@@ -1,4 +1,7 @@
 //! Several sets of rows of one kind and width, one after the other.
+//!
+//! A growing index joins its segments so. Python's `stack` joins the caller's own containers instead,
+//! which must be given back or sent to another process.
 
 use super::{Bits, Cells, Dense, Float, Floats, Rows, Sparse, Text};
 use crate::base::memory::reserve;

@@ -1,4 +1,11 @@
 //! The kinds of data. Dense rows are borrowed from the caller; the others are checked copies.
+//!
+//! ```text
+//! dense, sparse, bits, text   one kind each, which `Rows` here puts behind one type
+//! buckets                     what an approximate search adds to dense rows and bits
+//! join                        several sets of rows as one
+//! shuffle                     the random order, and samples
+//! ```
 
 mod bits;
 mod buckets;

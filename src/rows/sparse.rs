@@ -1,3 +1,5 @@
+//! Compressed sparse rows, and the cleaning of those that SciPy holds.
+
 use std::ops::Range;
 
 use super::{Float, Floats, gather};

@@ -1,3 +1,5 @@
+//! Strings as code points.
+
 /// The code points of one string.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Str<'a> {

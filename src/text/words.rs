@@ -3,7 +3,7 @@
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
-use super::trigrams::fold;
+use super::fold::fold;
 use crate::rows::Str;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -81,7 +81,7 @@ impl Splitter {
 /// Writes the word that `text` starts with, and returns how much of `text` that took.
 fn read_letters(text: &[char], word: &mut String) -> usize {
     let is_letter = |letter: &char| Kind::of(*letter) == Some(Kind::Letters);
-    let len = text.iter().take_while(|c| is_letter(c) || matches!(c, '\'' | '’')).count();
+    let len = text.iter().take_while(|c| is_letter(c) || **c == '\'').count();
     word.extend(text[..len].iter().copied().filter(is_letter));
     len
 }

@@ -12,7 +12,7 @@ import numpy as np
 from .. import _core
 from .._input.reader import cells_of, is_missing
 from .._util.arguments import check_n_jobs
-from .._util.progress import Progress
+from .._util.progress import Progress, check_progress
 from .._util.types import Distances, Indices
 from .cells import as_cells, as_set, compared_headings, read_columns
 
@@ -92,7 +92,7 @@ def dedupe(
     >>> canopies.dedupe(["Ormsby Freight 7", "Ormsby Frieght 7", "Ormsby Freight 8"]).labels
     array([0, 0, 1])
     """
-    threads = check_n_jobs(n_jobs)
+    threads, show = check_n_jobs(n_jobs), check_progress(progress)
     table = read_columns(records, "records")
     pinned = _check_headings(must_agree, list(table))
     headings = compared_headings([table], kept=pinned)
@@ -100,9 +100,9 @@ def dedupe(
     earlier = np.full(rows, NEW) if known is None else _check_known(known, rows)
     cells = as_cells([table], headings, threads)
     del table
-    with Progress(rows, progress) as bar:
+    with Progress(rows, show) as bar:
         representatives, scores, doubtful = _core.dedupe(
-            cells, as_set(pinned, headings), earlier, lambda share: bar.report(int(share * rows))
+            cells, as_set(pinned, headings), earlier, bar.report
         )
     labels = _number_clusters(representatives, earlier)
     return Duplicates(

@@ -8,7 +8,7 @@ from typing import Any
 
 from .. import _core
 from .._util.arguments import check_n_jobs
-from .._util.progress import Progress
+from .._util.progress import Progress, check_progress
 from .._util.types import Distances, Indices
 from .cells import Columns, as_cells, compared_headings, read_columns
 
@@ -61,14 +61,14 @@ def match(
     >>> found.left, found.right
     (array([0]), array([1]))
     """
-    threads = check_n_jobs(n_jobs)
+    threads, show = check_n_jobs(n_jobs), check_progress(progress)
     tables = _with_shared_columns(read_columns(left, "left"), read_columns(right, "right"))
     headings = compared_headings(tables)
     sizes = [len(table[headings[0]]) for table in tables]
     cells = as_cells(tables, headings, threads)
     del tables
-    with Progress(sum(sizes), progress) as bar:
-        found = _core.matches(cells, sizes[0], lambda share: bar.report(int(share * sum(sizes))))
+    with Progress(sum(sizes), show) as bar:
+        found = _core.matches(cells, sizes[0], bar.report)
     return Matches(*found, tuple(filter(None, headings)))
 
 
