@@ -148,6 +148,8 @@ def test_promises_hold_for_any_table(rows):
         (pd.DataFrame(), {}, ValueError, "no columns"),
         (pd.DataFrame(np.zeros((2, 65))), {}, ValueError, "the limit is 64"),
         (["Ann"], {"must_agree": "name"}, ValueError, "no named columns"),
+        (["Ann"], {"must_agree": None}, TypeError, "must_agree must be"),
+        (["Ann"], {"progress": "no"}, TypeError, "progress must be"),
         (["Ann"], {"known": [1, 2]}, ValueError, "known has 2 labels"),
         (["Ann"], {"known": [-2]}, ValueError, "row 0 of known"),
         (["Ann"], {"known": [0.5]}, ValueError, "row 0 of known"),

@@ -30,7 +30,9 @@ def labels_of(request):
         ["North Veldoria", "South Veldoria", "Veldoria"],
         ["Zorn International Holdings Limited", "Kemp International Holdings Limited"],
         [f"Velmorin tablets {dose}" for dose in ("2.5 mg", "25 mg", "5.2 mg", "2.5 ml", "2.5 mcg")],
+        ["Velmorin drops .5 ml", "Velmorin drops 5 ml", "Norvex (.25 in)", "Norvex (25 in)"],
         ["Cold store at -18 degrees", "Cold store at 18 degrees"],
+        ["Cold store (-18)", "Cold store (18)", "Reading lens -.75", "Reading lens .75"],
         ["Norvex Orbit 21", "Norvex Orbit 21+", "Norvex Orbit 21 Pro"],
         ["Learning C", "Learning C++", "Learning C#"],
         [f"Norvex Orbit cordless drill kit with case and charger, {c}" for c in ("red", "blue")],
@@ -145,6 +147,15 @@ def test_placeholders_are_no_evidence(labels_of):
     ]
     rows += [("N/A",) * 4, ("", "", TOWN, "")] * 2
     assert labels_of(rows, "name born street phone") == list(range(6))
+
+
+@pytest.mark.parametrize("name", ["Na", "Nan", "Nat", "Nil"])
+def test_a_given_name_is_no_placeholder(name):
+    def labels(first):
+        family = {"first": [first, "Tobias"], "last": "Quillfeather", "street": HOME}
+        return canopies.dedupe(pd.DataFrame(family).assign(phone="614-555-0172")).labels.tolist()
+
+    assert (labels(name), labels(name.upper())) == ([0, 1], [0, 0])
 
 
 def test_variants_of_a_product_stay_apart():

@@ -35,6 +35,21 @@ def test_separate_calls_compare():
     assert len(canopies.cluster(left, 0.5, 0.5, metric="jaccard")) == 50
 
 
+@pytest.mark.parametrize(
+    ("text", "same", "other"),
+    [
+        (".5", "0.50", "5"),
+        ("(-.5)", "-0.5", "0.5"),
+        ("x=-5", "x -5", "x-5"),
+        ("no.5", "no 5", "no .5"),
+        ("-.1.2", "-0 1 2", "1 2"),
+    ],
+)
+def test_a_number_keeps_its_sign_and_its_point(text, same, other):
+    distance = canopies.paired(canopies.shingles([text, same, other]), metric="jaccard")
+    assert distance([0, 0], [1, 2]).tolist() == [0, 1]
+
+
 def test_refusals():
     with pytest.raises(ValueError, match="n must be"):
         canopies.shingles(["a"], 0)

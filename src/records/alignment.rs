@@ -71,7 +71,7 @@ impl<'a> Alignment<'a> {
         alignment.pair_joined_words(0);
         alignment.pair_joined_words(1);
         alignment.has_typo = alignment.pair_each(Self::typo_bits);
-        // This comes first, or `ann` would be taken to abbreviate `annmarye` in `ann marie`.
+        // Before abbreviations, or the `ann` of `ann marie` would pass for one of `annmarye`.
         alignment.pair_the_rest(spare_edits);
         alignment.has_abbreviation = alignment.pair_each(Self::abbreviation_bits);
         alignment.pair_the_rest(spare_edits);

@@ -1,6 +1,8 @@
 //! Cells that only say that there is nothing to say. Those not listed here are common wherever
 //! they matter, and so count for little.
 
+use crate::rows::Str;
+
 const PHRASES: [&str; 38] = [
     "anonymous",
     "blank",
@@ -42,8 +44,14 @@ const PHRASES: [&str; 38] = [
     "未 知",
 ];
 
-/// `words` are folded, with one space between them.
-pub fn is_placeholder(words: &str) -> bool {
+/// Given names that only their case tells from `NA`, `NaN`, `NaT` and `nil`.
+const NAMES: [&[u8]; 4] = [b"Na", b"Nan", b"Nat", b"Nil"];
+
+/// `words` are those of the `typed` cell, folded, with one space between them.
+pub fn is_placeholder(words: &str, typed: Str) -> bool {
+    if matches!(typed, Str::Narrow(letters) if NAMES.contains(&letters.trim_ascii())) {
+        return false;
+    }
     let filler = |least: usize, letter: u8| {
         let mut letters = words.bytes().filter(|&byte| byte != b' ');
         letters.clone().all(|byte| byte == letter) && letters.nth(least - 1).is_some()

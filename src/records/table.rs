@@ -182,7 +182,7 @@ fn normalize(texts: &Text, cells: Range<usize>) -> String {
         let start = lines.len();
         splitter.split(texts.row(cell), |word| lines.extend([word, " "]));
         let words = lines[start..].trim_end();
-        if is_placeholder(words) {
+        if is_placeholder(words, texts.row(cell)) {
             lines.truncate(start);
         } else if let Some(date) = dates::in_numbers(words) {
             lines.truncate(start);

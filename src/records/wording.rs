@@ -68,13 +68,14 @@ fn own_words(alignment: &Alignment, side: usize) -> u8 {
     words.map(|word| 1 + u8::from(word.is_spelled())).sum::<u8>().div_ceil(2)
 }
 
-/// Whether they share no number, and have two of one length.
+/// Whether they share no number, and have two of one form: as long, and both whole or both not.
 fn replaces_number(alignment: &Alignment) -> bool {
     let numbers = |side: usize| {
         alignment.words(side, alignment.unpaired[side]).filter(|word| word.is_number())
     };
     let shares_number = alignment.words(0, !alignment.unpaired[0]).any(Word::is_number);
-    !shares_number && numbers(0).any(|a| numbers(1).any(|b| a.letters == b.letters))
+    let form = |number: &Word| (number.letters, number.text.contains('.'));
+    !shares_number && numbers(0).any(|a| numbers(1).any(|b| form(a) == form(b)))
 }
 
 /// Whether two titles share their first word, which is often the brand, and a model number.

@@ -41,7 +41,7 @@ pub struct Splitter {
 
 impl Splitter {
     /// Visits the words of `text`, without case, accents or punctuation. `256GB` is two words,
-    /// and `O'Dea`, `-2.5`, `2,5` and `1,000` are one each.
+    /// and `O'Dea`, `-2.5`, `.5`, `2,5` and `1,000` are one each.
     pub fn split(&mut self, text: Str, mut visit: impl FnMut(&str)) {
         fold(text, &mut self.letters);
         if !self.letters.iter().all(char::is_ascii) {
@@ -55,7 +55,9 @@ impl Splitter {
             let before = self.letters[at - 1];
             let rest = &self.letters[at..];
             at += match (rest, Kind::of(rest[0])) {
-                (['-', '0'..='9', ..], _) if before == ' ' => {
+                (['-' | '.', '0'..='9', ..] | ['-', '.', '0'..='9', ..], _)
+                    if matches!(before, ' ' | '(' | '[' | '=') =>
+                {
                     read_number(before, rest, &mut self.word)
                 }
                 (['+' | '#', next, ..], _) if before == ' ' || next.is_alphanumeric() => 1,
@@ -90,8 +92,13 @@ fn read_letters(text: &[char], word: &mut String) -> usize {
 fn read_number(before: char, text: &[char], word: &mut String) -> usize {
     let is_digit = |letter: &char| Kind::of(*letter) == Some(Kind::Number);
     let digits_from = |at: usize| text[at..].iter().copied().take_while(is_digit).count();
-    let mut len = 1 + digits_from(1);
+    let sign = usize::from(text[0] == '-');
+    let mut len = sign + digits_from(sign);
     word.extend(&text[..len]);
+    if len == sign {
+        // `.5` is `0.5`.
+        word.push('0');
+    }
     while text[len] == ',' && digits_from(len + 1) == 3 {
         word.extend(&text[len + 1..len + 4]);
         len += 4;
@@ -109,7 +116,7 @@ fn read_number(before: char, text: &[char], word: &mut String) -> usize {
         let has_more_dots = text[end] == '.' && digits_from(end + 1) > 0;
         if has_more_dots || before == '.' {
             // A date, a telephone number or a version, whose parts are words of their own.
-            return len;
+            return len + 1;
         }
         word.push('.');
         word.extend(&text[len + 1..end]);

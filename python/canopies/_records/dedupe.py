@@ -111,6 +111,10 @@ def dedupe(
 
 
 def _check_headings(must_agree: str | Iterable[str], headings: list[str]) -> list[str]:
+    if not isinstance(must_agree, Iterable):
+        raise TypeError(
+            f"must_agree must be a column's name or a list of them, got {reprlib.repr(must_agree)}"
+        )
     chosen = list(map(str, [must_agree] if isinstance(must_agree, str) else must_agree))
     for heading in chosen:
         if heading not in headings:
