@@ -115,10 +115,10 @@ def drawn(result, data, **options):
     return ax
 
 
-def mapped(south, north, west, east):
+def mapped(south, north, west, east, t1=300, t2=200, **caps):
     places = np.random.default_rng(0).uniform([south, west], [north, east], (300, 2))
     places[:, 1] = (places[:, 1] + 180) % 360 - 180
-    return drawn(canopies.cluster(places, 300, 200, metric="haversine_km"), places)
+    return drawn(canopies.cluster(places, t1, t2, metric="haversine_km", **caps), places)
 
 
 def test_a_map_stays_on_the_globe_and_keeps_its_shape():
@@ -127,6 +127,15 @@ def test_a_map_stays_on_the_globe_and_keeps_its_shape():
     assert world.get_xlim() == pytest.approx((-180, 180), abs=2)
     assert world.get_aspect() == 1
     assert mapped(58, 62, 5, 15).get_aspect() == pytest.approx(2, rel=0.02)
+
+
+@pytest.mark.parametrize(
+    "options", [{"max_size": 20}, {"t1": None, "t2": None, "max_size": 20}, {"t1": np.inf}]
+)
+def test_caps_and_infinite_thresholds_give_the_same_map(options):
+    ax = mapped(58, 62, 5, 15, **options)
+    assert (ax.get_xlabel(), ax.get_aspect()) == ("longitude", pytest.approx(2, rel=0.02))
+    assert ax.get_ylim() == pytest.approx((58, 62), abs=3)
 
 
 def test_a_region_across_the_180th_meridian_stays_in_one_piece():

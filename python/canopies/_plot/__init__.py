@@ -18,7 +18,7 @@ from .._util.arguments import Metric, built_in_metrics, check_integer
 from .._util.axes import axes_or_new
 from .._util.types import Array, Indices
 from . import colors
-from .circles import draw_circles, is_to_scale
+from .circles import circle_radii, draw_circles, is_to_scale
 from .colors import PALE, Coloring
 from .globe import frame_map, to_map
 from .projection import project
@@ -87,9 +87,10 @@ def plot(
     _draw_centers(ax, centers, center_colors, len(result))
 
     # There is room for every circle, so that each value of `upto` has the same frame.
-    reach = result.t1 if has_scale and len(result) <= MOST_MARKED else 0
+    has_circles = has_scale and len(result) <= MOST_MARKED
+    reach = max(circle_radii(result, metric).values(), default=0) if has_circles else 0
     if is_map:
-        frame_map(ax, points, 180 * min(reach / metric.largest, 1))
+        frame_map(ax, points, 180 * reach / metric.largest)
     else:
         _frame_plane(ax, points, result.center_indices, reach)
     if not is_flat:

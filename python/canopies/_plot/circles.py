@@ -15,6 +15,8 @@ from .._util.types import Array
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+LINES = {"t1": "dashed", "t2": "solid"}
+
 
 def is_to_scale(result: Canopies, rows: Array, metric: Metric) -> bool:
     """Whether these are the coordinates that the run measured, in a metric that has circles."""
@@ -27,24 +29,30 @@ def is_to_scale(result: Canopies, rows: Array, metric: Metric) -> bool:
     everyone, first = np.arange(len(rows)), result[0]
     distances = space.paired(np.full(len(rows), first.center), everyone)
     to_cores = space.paired(result.center_indices[result.core_labels], everyone)
+    farthest = distances[first.members].max()
+    # A full canopy holds the nearest rows, and may end short of t1.
+    edge = farthest if len(first) == result.max_size else result.t1
     return bool(
-        distances[first.members].max() <= result.t1
-        and np.delete(distances, first.members).min(initial=math.inf) >= result.t1
+        farthest <= result.t1
+        and np.delete(distances, first.members).min(initial=math.inf) >= edge
         and to_cores.max() <= (result.t1 if result.tight_metric else result.t2)
     )
+
+
+def circle_radii(result: Canopies, metric: Metric) -> dict[str, float]:
+    """The thresholds that have a circle. With two metrics, t2 is on another scale."""
+    radii = {"t1": result.t1} if result.tight_metric else {"t1": result.t1, "t2": result.t2}
+    return {name: radius for name, radius in radii.items() if radius < metric.largest}
 
 
 def draw_circles(ax: Axes, result: Canopies, metric: Metric, centers: Array, colors: Array) -> None:
     from matplotlib.collections import LineCollection
 
     width = min(1.2, 5 / math.sqrt(len(result)) + 0.1)
-    circles = [("t1", result.t1, "dashed"), ("t2", result.t2, "solid")]
-    # With two metrics, t2 is on another scale.
-    for label, radius, line in circles[: 1 if result.tight_metric else 2]:
-        if radius < metric.largest:
-            outlines = list(_outlines(centers, radius, metric))
-            style: dict[str, Any] = {"linestyles": line, "linewidths": width, "label": label}
-            ax.add_collection(LineCollection(outlines, colors=colors, **style), autolim=False)
+    for name, radius in circle_radii(result, metric).items():
+        outlines = list(_outlines(centers, radius, metric))
+        style: dict[str, Any] = {"linestyles": LINES[name], "linewidths": width, "label": name}
+        ax.add_collection(LineCollection(outlines, colors=colors, **style), autolim=False)
 
 
 def _outlines(centers: Array, radius: float, metric: Metric) -> Array:
