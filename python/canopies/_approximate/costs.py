@@ -14,9 +14,11 @@ from .._util.sampling import sample_last_rows, sample_rows
 from .._util.types import Array
 from .evidence import Question, Ranking, Table, total
 
+# The rows and the queries of a `glance`.
 PIVOTS = 2048
 PROBES = 256
-# The balls by which an exact search skips rows reach about so many times as far as a pivot is.
+# An exact search skips whole cells of rows. A cell's radius is about so many times the distance
+# from a query to its nearest pivot.
 BALL_FACTOR = 1.4
 # As in the core: a block of queries is up to this share of the rows, and has so many hits a row.
 BLOCK_SHARE = 1 / 28
@@ -24,6 +26,8 @@ BLOCK_HITS = 3
 
 
 class Prices(NamedTuple):
+    """Each in units of one pair of an exact scan."""
+
     placing_a_row: float
     #: Fetching a row, for all the queries of a block that visit one of its buckets.
     fetching_a_row: float
@@ -72,7 +76,7 @@ class Costs:
 
     @property
     def _full_queries(self) -> float:
-        """Where the queries are the rows, a pair is found once for both."""
+        """The work, in queries that meet every row. In a run, a pair is found once for both."""
         if self.n_queries is not None:
             return self.n_queries
         if self.question.inner is None:

@@ -14,7 +14,7 @@ from .._util.arguments import Metric, Options, reach_of
 from .._util.progress import Report
 from .._util.types import Array, Indices
 
-# A bound that is so many standard errors out fails about once in a hundred.
+# A bound that is so many standard errors out fails about once in 70.
 DEVIATIONS = 2.2
 PAIRS_AT_ONCE = 8192
 
@@ -98,6 +98,7 @@ def as_crowds(rivals: Array) -> Array:
 
 
 def as_rows(rivals: Array) -> Array:
+    """Every query counts alike."""
     return np.ones_like(rivals)
 
 
@@ -157,6 +158,7 @@ class Evidence:
         return 1 / (1 + self.inner_counts)
 
     def misses(self, depth: float, weighting: Weighting = as_centers) -> Misses:
+        """A ratio estimate over the queries, each of whose drawn pairs stands for all its own."""
         is_missed = self.depths > depth
         drawn = np.maximum(self._count(np.ones_like(is_missed)), 1)
         inner_drawn = np.maximum(self._count(self.is_inner), 1)
@@ -186,5 +188,5 @@ class Evidence:
 
 
 def total(values: Array) -> float:
-    """From first to last, as NumPy does not promise of `sum`."""
+    """The sum from first to last. The order in `numpy.sum`, and so its rounding, may vary."""
     return float(np.cumsum(values)[-1])

@@ -40,15 +40,20 @@ LEAST_GAIN = 1.5
 # The sample may cost this share of the exact search. It is lost if the recall cannot be shown.
 SAMPLE_BUDGET = 0.25
 FIRST_QUERIES = 1024
+# Fewer true pairs show no recall, since the bounds assume a large sample.
 FEWEST_PAIRS = 100
 # Half as much evidence again narrows the margin by about this share.
 NARROWING = 0.2
+# The depths that are tried: from 1 to about 100, in steps of 3%. `Choice` in the core defines them.
 DEPTHS = [*itertools.accumulate([1.0, *[1.03] * 155], operator.mul)]
 
 ROWS_PER_BUCKET = 64
 TRAINING_ROWS_PER_BUCKET = 10
 MOST_TRAINING_ROWS = 1 << 20
+# So many rows show the sizes of the buckets.
 COSTED_ROWS = 4096
+# What a sample is for. Each has a seed of its own.
+FOR_TRAINING, FOR_COSTS, FOR_EVIDENCE = 1, 2, 4
 
 
 @dataclass(frozen=True)
@@ -86,6 +91,7 @@ def tune(
 
 
 def _pays(costs: Costs, load: Load | None, more_queries: float) -> bool:
+    """Whether buckets beat the exact search, after sampling `more_queries`."""
     if load is None:
         return False
     return LEAST_GAIN * (costs.in_buckets(load) + costs.of_sample(more_queries)) < costs.exact()
@@ -99,14 +105,15 @@ class _Tuner:
         self._rows, self._queries, self._sampler, self._show = rows, queries, sampler, show
         self._question, self._allowed = question, 1 - question.recall
         self._n_sampled = 0
-        size = len(rows) // ROWS_PER_BUCKET + 1
-        sample = self._draw(rows, min(size * TRAINING_ROWS_PER_BUCKET, MOST_TRAINING_ROWS), 1)
+        n_buckets = len(rows) // ROWS_PER_BUCKET + 1
+        n_training = min(n_buckets * TRAINING_ROWS_PER_BUCKET, MOST_TRAINING_ROWS)
         radius = question.outer if question.k is None else 0
-        self._parts = _core.train_codebook(sample, size, radius)
+        self._parts = _core.train_codebook(self._draw(n_training, FOR_TRAINING), n_buckets, radius)
         self._codebook = _core.Codebook(self._parts)
-        self._costed_rows = Ranking.of(self._codebook, self._draw(rows, COSTED_ROWS, 2))
+        self._costed_rows = Ranking.of(self._codebook, self._draw(COSTED_ROWS, FOR_COSTS))
 
     def choose(self, costs: Costs) -> Plan | None:
+        """The `hoped` depth may give the recall, at best, and the `safe` one is shown to."""
         evidence = self._sample(FIRST_QUERIES)
         while True:
             centers = total(evidence.chances)
@@ -167,6 +174,7 @@ class _Tuner:
         return [*DEPTHS, math.inf][bisect.bisect_left(DEPTHS, True, key=suffices)]
 
     def _load(self, evidence: Evidence, depth: float) -> Load | None:
+        """None if no depth is enough."""
         if depth == math.inf:
             return None
         weights = as_rows(evidence.chances) if self._question.by_density else evidence.chances
@@ -175,15 +183,15 @@ class _Tuner:
     def _sample(self, size: int) -> Evidence:
         """Of queries that no earlier sample had."""
         start, self._n_sampled = self._n_sampled, self._n_sampled + size
-        numbers = sample_rows(len(self._queries), self._n_sampled, self._seed(4))[start:]
+        numbers = sample_rows(len(self._queries), self._n_sampled, self._seed(FOR_EVIDENCE))[start:]
         with Progress(len(numbers), self._show, "sampling") as bar:
             found = self._sampler(numbers, bar.report)
         asked = Ranking.of(self._codebook, self._queries.take(numbers))
         share = len(numbers) / len(self._queries)
         return Evidence.of(found, asked, self._rows, self._codebook, share)
 
-    def _draw(self, table: Table, size: int, purpose: int) -> _core.Space:
-        return table.take(sample_rows(len(table), size, self._seed(purpose)))
+    def _draw(self, size: int, purpose: int) -> _core.Space:
+        return self._rows.take(sample_rows(len(self._rows), size, self._seed(purpose)))
 
     def _seed(self, purpose: int) -> int:
         return (self._question.seed + (purpose << 56)) % 2**64

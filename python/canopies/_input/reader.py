@@ -107,17 +107,22 @@ def _read_anything(data: Any, frame: frames.Frame | None, origin: Origin) -> Row
     return ObjectRows(list(data), origin)
 
 
+def _may_be_strings(data: Any) -> bool:
+    is_one_column = getattr(data, "shape", ())[1:] in ((), (1,))
+    return is_one_column and not (isinstance(data, Bits) or sparse.is_sparse(data))
+
+
 def _starts_with_text(data: Any, frame: frames.Frame | None) -> bool:
-    shape = getattr(data, "shape", ())
-    if isinstance(data, Bits) or sparse.is_sparse(data) or shape[1:] not in ((), (1,)):
+    if not _may_be_strings(data):
         return False
+    shape = getattr(data, "shape", ())
     first = next(iter(data if frame is None else frames.items(frame.head(1))), None)
     return isinstance(first[0] if shape[1:] and first is not None else first, str)
 
 
 def _read_strings(data: Any, frame: frames.Frame | None, origin: Origin) -> StringRows:
     shape = getattr(data, "shape", ())
-    if isinstance(data, Bits) or sparse.is_sparse(data) or shape[1:] not in ((), (1,)):
+    if not _may_be_strings(data):
         shown = reprlib.repr(data) if isinstance(data, Bits) else f"shape {tuple(shape)}"
         kind = "sparse data of " if sparse.is_sparse(data) else ""
         raise TypeError(f"{origin.name} must be one column of strings, got {kind}{shown}")

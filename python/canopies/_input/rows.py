@@ -1,4 +1,4 @@
-"""Typed rows: a class for each kind of data, and the one way to take from and to stack them."""
+"""Typed rows: a class for each kind of data, and how to take from and to stack them."""
 
 from __future__ import annotations
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from .. import _core
 from .._util.arguments import check_integer, check_metric, check_n_jobs
+from .._util.csr import csr_array
 from .._util.extras import needs_extra
 from .reader import is_missing, read
 from .rows import StringRows
@@ -26,8 +27,8 @@ def trigrams(texts: Any, *, n_jobs: int | None = -1) -> Any:
     order of the words does not matter, in scripts that have spaces between them. Nor do letter
     case, accents, the width of characters, or the amount and kind of white space. Marks that spell
     a word, such as the vowel signs of Indic scripts, Thai tones and the voicing of kana, are kept,
-    and so is most punctuation.
-    Curly quotes and dashes count as plain ones, and ``Q.R.T. Ltd.`` as ``QRT Ltd``.
+    and so is most punctuation. Curly quotes and dashes count as plain ones, and ``Q.R.T. Ltd.`` as
+    ``QRT Ltd``.
 
     The columns and their weights depend on all of `texts`, so the results of two calls do not
     compare, and are refused. To match two tables, make one call on both and split its rows.
@@ -55,10 +56,9 @@ def trigrams(texts: Any, *, n_jobs: int | None = -1) -> Any:
         from .trigram_array import TrigramArray
     strings = _as_strings(texts, check_n_jobs(n_jobs))
     values, columns, starts, vocabulary = _core.trigrams(strings)
-    narrow = starts.astype(np.int32) if len(columns) < 2**31 else starts
     # Rows need a column to count as data, even if every text is blank.
     width = max(len(vocabulary) // 2, 1)
-    rows = TrigramArray((values, columns, narrow), shape=(len(strings), width))
+    rows = TrigramArray(csr_array(values, columns, starts, width=width, feature="trigrams"))
     rows.vocabulary_checksum = zlib.crc32(vocabulary.data, len(strings))
     return rows
 
@@ -92,14 +92,11 @@ def shingles(texts: Any, n: int = 5, *, n_jobs: int | None = -1) -> Any:
     >>> canopies.paired(rows, metric="jaccard")([0], [1]).round(2)
     array([0.33])
     """
-    with needs_extra("scipy", "shingles"):
-        from scipy.sparse import csr_array
     n = check_integer(n, "n", 1, _core.MAX_ROWS)
     strings = _as_strings(texts, check_n_jobs(n_jobs))
     columns, starts, width = _core.shingles(strings, n)
-    offsets = starts.astype(np.int32 if len(columns) < 2**31 else np.int64)
     ones = np.ones(len(columns), np.float32)
-    return csr_array((ones, columns.view(np.int32), offsets), shape=(len(strings), width))
+    return csr_array(ones, columns.view(np.int32), starts, width=width, feature="shingles")
 
 
 def _as_strings(texts: Any, threads: int) -> _core.Space:
