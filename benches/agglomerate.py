@@ -8,12 +8,12 @@ from __future__ import annotations
 from timing import best_time
 
 # isort: split
-import resource
 import sys
 from functools import partial
 
 import datasets
 import numpy as np
+from footprint import memory
 
 import canopies
 
@@ -55,7 +55,7 @@ def each_linkage(result: canopies.Canopies, rows: np.ndarray, missing: float) ->
     job = partial(canopies.agglomerate, result, canopies.paired(rows), missing=missing)
     for linkage in ("average", "single", "complete"):
         print(f"{linkage}: {best_time(partial(job, linkage=linkage), budget=0)[0]:.2f} s")
-    print(f"peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.2f} GB")
+    print(f"peak memory: {memory('VmHWM') / 1e9:.2f} GB")
 
 
 if __name__ == "__main__":

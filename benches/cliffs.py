@@ -11,9 +11,10 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
+from timing import best_time  # isort: skip
+
 import numpy as np
 from scipy import sparse
-from timing import best_time
 
 import canopies
 

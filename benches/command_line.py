@@ -18,8 +18,6 @@ import datasets
 import duckdb
 import numpy as np
 
-import canopies
-
 # What a user would write instead of the command. It keeps the result and writes nothing.
 SCRIPT = """
 import sys, canopies, duckdb, numpy
@@ -107,13 +105,6 @@ def measure_input(folder: Path) -> None:
         print(f"  at best {command_seconds(*run):.2f} s")
 
 
-def time_trigrams(_: Path) -> None:
-    names = datasets.place_names()
-    ours = best_time(lambda: canopies.trigrams(names), 1)[0]
-    theirs = best_time(lambda: datasets.tfidf(lambda: names, trigrams=True))[0]
-    print(f"trigrams of {len(names):,} names: {ours:.3f} s, scikit-learn {theirs:.2f} s")
-
-
 def main() -> None:
     parts = {
         # First, since a child's peak memory starts from that of this process.
@@ -122,7 +113,6 @@ def main() -> None:
         "start": time_start,
         "cluster": time_cluster,
         "wide": time_wide,
-        "trigrams": time_trigrams,
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts, action="append")

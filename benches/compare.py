@@ -23,7 +23,7 @@ def measure(name: str, job: workloads.Workload, budget: float) -> bool:
     data = job.load()
     n = len(data) if isinstance(data, list) else data.shape[0]
     order = np.arange(n) if job.in_input_order else np.random.default_rng(1).permutation(n)
-    ours = canopies.Bits(data) if getattr(data, "dtype", None) == np.uint8 else data
+    ours = workloads.as_ours(data)
     options = {"t1": job.t1, "t2": job.t2, "metric": job.metric, "order": order}
     whole, result = best_time(lambda: canopies.cluster(ours, **options, progress=False), budget)
     streamed, _ = best_time(

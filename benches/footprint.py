@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import multiprocessing
+import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
@@ -21,6 +23,19 @@ def reset_peak() -> int:
     """Start `VmHWM` again from the memory that is resident now, and return that."""
     Path("/proc/self/clear_refs").write_text("5")
     return memory("VmRSS")
+
+
+class AnonymousPeak:
+    """Watches anonymous memory from now on, so that the pages of a mapped file do not count."""
+
+    def __init__(self) -> None:
+        self.before = self.most = memory("RssAnon")
+        threading.Thread(target=self._watch, daemon=True).start()
+
+    def _watch(self) -> None:
+        while True:
+            self.most = max(self.most, memory("RssAnon"))
+            time.sleep(0.01)
 
 
 def in_fresh_process(job: Callable[..., T], *arguments: Any) -> T:

@@ -16,7 +16,7 @@ from pathlib import Path
 
 import numpy as np
 from datasets import mixture
-from footprint import in_fresh_process, memory
+from footprint import AnonymousPeak, in_fresh_process, memory
 
 import canopies
 
@@ -35,40 +35,33 @@ def write(path: Path, dtype: str) -> None:
     rows.flush()
 
 
-class Warden(threading.Thread):
-    """Holds resident memory to `cap`, and notes the peak of anonymous memory."""
+def drop_pages(rows: np.memmap) -> None:
+    rows.base.madvise(mmap.MADV_DONTNEED)
+    with open(rows.filename, "rb") as file:
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
-    def __init__(self, rows: np.memmap, cap: float) -> None:
-        super().__init__(daemon=True)
-        self.rows, self.cap, self.peak = rows, cap, 0
 
-    def drop_pages(self) -> None:
-        self.rows.base.madvise(mmap.MADV_DONTNEED)
-        with open(self.rows.filename, "rb") as file:
-            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
-
-    def run(self) -> None:
-        while True:
-            self.peak = max(self.peak, memory("RssAnon"))
-            if memory("VmRSS") > self.cap:
-                self.drop_pages()
-            time.sleep(0.005)
+def hold_resident_memory(rows: np.memmap, cap: int) -> None:
+    while True:
+        if memory("VmRSS") > cap:
+            drop_pages(rows)
+        time.sleep(0.005)
 
 
 def measure(path: Path, t1: float, t2: float, keep_pages: bool) -> None:
     size = path.stat().st_size
     resource.setrlimit(resource.RLIMIT_DATA, (size // 2, size // 2))
     rows = np.load(path, mmap_mode="r")
-    warden = Warden(rows, np.inf if keep_pages else size / 2)
     if not keep_pages:
-        warden.drop_pages()
-    warden.start()
+        drop_pages(rows)
+        threading.Thread(target=hold_resident_memory, args=(rows, size // 2), daemon=True).start()
+    peak = AnonymousPeak()
     start = time.perf_counter()
     result = canopies.cluster(rows, t1, t2, progress=False)
     seconds, read = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_inblock
     print(f"{rows.shape} {rows.dtype}, {size / 1e9:.1f} GB: {result}")
     print(f"{seconds:.1f} s, {512 * read / 1e9:.1f} GB read from disk")
-    print(f"peak anonymous memory {warden.peak / 1e9:.2f} GB, {warden.peak / size:.2f}x the file")
+    print(f"peak anonymous memory {peak.most / 1e9:.2f} GB, {peak.most / size:.2f}x the file")
     print(f"peak resident memory {memory('VmHWM') / 1e9:.2f} GB")
 
 

@@ -13,7 +13,8 @@ from timing import best_time  # isort: skip
 import datasets
 import numpy as np
 from footprint import in_fresh_process, memory, reset_peak
-from neighbors import cluster_as_butina, name_trigrams, parse
+from neighbors import cluster_as_butina
+from races import parse
 
 import canopies
 from canopies.sklearn import CanopyClustering, CanopyKMeans
@@ -35,7 +36,7 @@ def cut(data: Any, fraction: float) -> Any:
 def caps(arguments: Namespace) -> Iterator[Race]:
     inputs = [
         ("embeddings", datasets.embeddings, "cosine"),
-        ("trigrams", name_trigrams, "cosine"),
+        ("trigrams", datasets.name_trigrams, "cosine"),
         ("3 columns", partial(datasets.mixture, 1_000_000, 3, 300, 3), "euclidean"),
         ("equal rows", partial(np.ones, (1_000_000, 3)), "euclidean"),
     ]

@@ -6,7 +6,6 @@ import argparse
 import sys
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from timing import best_time  # isort: skip
@@ -14,6 +13,7 @@ from timing import best_time  # isort: skip
 import datasets
 import neighbor_peers as peers
 import numpy as np
+from races import HEADING, parse, show
 
 import canopies
 
@@ -36,12 +36,13 @@ def table(rows: int, columns: int) -> TopK:
     return TopK(load, rows, "euclidean", "SciPy k-d tree", peers.scipy_tree)
 
 
-name_trigrams = partial(datasets.tfidf, datasets.place_names, True)
 TOP_K = {
     "embeddings": TopK(datasets.embeddings, 60_000, "cosine", "faiss", peers.faiss_flat),
     "table-3": table(1_000_000, 3),
     "table-16": table(200_000, 16),
-    "trigrams": TopK(name_trigrams, 234_908, "cosine", "sp_matmul_rs", peers.sparse_matmul),
+    "trigrams": TopK(
+        datasets.name_trigrams, 234_908, "cosine", "sp_matmul_rs", peers.sparse_matmul
+    ),
     "strings": TopK(
         lambda: datasets.place_names()[::6],
         39_152,
@@ -78,34 +79,10 @@ def cluster_as_butina(bits: np.ndarray, cutoff: float) -> canopies.Canopies:
     return canopies.cluster(canopies.Bits(bits), cutoff, cutoff, **rules, progress=False)
 
 
-def show(job: str, rows: int, ours: float, peer: str, theirs: float, agrees: bool) -> bool:
-    print(
-        f"| {job} | {rows:,} | {ours:.3g} | {peer} | {theirs:.3g} | {theirs / ours:.1f}x |"
-        f"{'' if agrees else ' DISAGREES'}",
-        flush=True,
-    )
-    return agrees
-
-
-def parse(description: str | None, jobs: list[str], on_molecules: set[str]) -> argparse.Namespace:
-    """With no names, every job that has its data."""
-    parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("names", nargs="*", help=", ".join(jobs))
-    parser.add_argument("--molecules", type=Path, help="packed fingerprints, as .npy or .npz")
-    parser.add_argument("--fraction", type=float, default=1.0, help="of the rows, for a quick look")
-    parser.add_argument("--budget", type=float, default=3.0, help="seconds to repeat each run for")
-    arguments = parser.parse_args()
-    possible = [job for job in jobs if arguments.molecules or job not in on_molecules]
-    if others := set(arguments.names) - set(possible):
-        parser.error(f"unknown, or in need of --molecules: {', '.join(others)}")
-    arguments.names = arguments.names or possible
-    return arguments
-
-
 def main() -> None:
     jobs = {name: partial(top_k, name) for name in TOP_K} | {"butina": butina}
     arguments = parse(__doc__, list(jobs), {"butina"})
-    print("| job | rows | seconds | best peer | its seconds | ratio |\n|---|--:|--:|---|--:|--:|")
+    print(HEADING)
     verdicts = [jobs[name](arguments) for name in arguments.names]
     sys.exit(not all(verdicts))
 

@@ -29,9 +29,8 @@ JOBS["duplicates"] = Workload(lambda: ["a", "bcd", "bce"] * 300_000, "levenshtei
 
 
 def _arguments(name: str) -> tuple[Any, dict[str, Any]]:
-    job, data = JOBS[name], JOBS[name].load()
-    rows = canopies.Bits(data) if getattr(data, "dtype", None) == np.uint8 else data
-    return rows, {"t1": job.t1, "t2": job.t2, "metric": job.metric}
+    job = JOBS[name]
+    return workloads.as_ours(job.load()), {"t1": job.t1, "t2": job.t2, "metric": job.metric}
 
 
 def first_canopy() -> None:
@@ -73,9 +72,8 @@ def _stream_growth() -> str:
 
 
 def working_memory() -> None:
-    for name in ("plane", "table-16", "table-64", "latent-128", "images", "text-words"):
-        print(in_fresh_process(_working_memory, name), flush=True)
-    for name in ("short-words", "hashes", "duplicates"):
+    dense = "plane", "table-16", "table-64", "latent-128", "images"
+    for name in (*dense, "text-words", "short-words", "hashes", "duplicates"):
         print(in_fresh_process(_working_memory, name), flush=True)
     print(in_fresh_process(_stream_growth))
 

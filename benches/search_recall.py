@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import argparse
-import threading
 import time
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from footprint import in_fresh_process, memory
+from footprint import AnonymousPeak, in_fresh_process
 
 import canopies
 
@@ -29,22 +28,6 @@ def write_blends(lines: np.ndarray, n_rows: int, path: Path) -> None:
     rows.flush()
 
 
-class Peak(threading.Thread):
-    """Of anonymous memory, so that the pages of a map do not count."""
-
-    def __init__(self) -> None:
-        super().__init__(daemon=True)
-        self._before = self._most = memory("RssAnon")
-
-    def run(self) -> None:
-        while True:
-            self._most = max(self._most, memory("RssAnon"))
-            time.sleep(0.02)
-
-    def nbytes(self) -> int:
-        return self._most - self._before
-
-
 def true_recall(result: canopies.Canopies, rows: np.ndarray, as_data: Any) -> tuple[float, int]:
     """The share that was found of the other rows within t1 of some centers, and their number."""
     drawn = np.random.default_rng(0).permutation(len(result))[:CHECKED_CENTERS]
@@ -60,12 +43,12 @@ def measure(path: Path, fraction: float, t1: float, t2: float, recall: float | N
     is_bits = rows.dtype == np.uint8
     as_data, metric = (canopies.Bits, "jaccard") if is_bits else (np.asarray, "cosine")
     options = {"metric": metric, "order": "input", "search_recall": recall, "progress": False}
-    data, peak = as_data(rows), Peak()
-    peak.start()
+    data = as_data(rows)
+    peak = AnonymousPeak()
     wall, cpu = time.perf_counter(), time.process_time()
     result = canopies.cluster(data, t1, t2, **options)
     wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
-    working = peak.nbytes() - result.nbytes
+    working = peak.most - peak.before - result.nbytes
     input_bytes = rows.size * (1 if is_bits else 4)
     print(result)
     print(f"{wall:.1f} s, and {cpu:.1f} s of CPU")

@@ -12,7 +12,7 @@ from timing import best_time  # isort: skip
 import datasets
 import numpy as np
 from footprint import memory, reset_peak
-from neighbors import parse, show
+from races import HEADING, parse, show
 from sklearn.cluster import DBSCAN
 from sklearn.metrics import adjusted_rand_score
 
@@ -123,7 +123,7 @@ def main() -> None:
     arguments = parse(__doc__, [*JOBS, "ward-million"], set())
     if "ward-million" in arguments.names:
         print(ward_alone(arguments.fraction), flush=True)
-    print("| job | rows | seconds | best peer | its seconds | ratio |\n|---|--:|--:|---|--:|--:|")
+    print(HEADING)
     names = filter(JOBS.__contains__, arguments.names)
     verdicts = [measure(name, arguments.fraction, arguments.budget) for name in names]
     sys.exit(not all(verdicts))

@@ -1,4 +1,4 @@
-"""`encode_table` beside scikit-learn's transformers, and RDKit's vectors beside `Bits`."""
+"""`encode_table` and `trigrams` beside scikit-learn, and RDKit's vectors beside `Bits`."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from functools import partial
 from timing import best_time
 
 # isort: split
+import datasets
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -64,7 +65,15 @@ def time_rdkit() -> None:
     )
 
 
+def time_trigrams() -> None:
+    names = datasets.place_names()
+    ours = best_time(lambda: canopies.trigrams(names), 1)[0]
+    theirs = best_time(lambda: datasets.tfidf(lambda: names, trigrams=True))[0]
+    print(f"trigrams of {len(names):,} names: {ours:.3f} s, scikit-learn {theirs:.2f} s")
+
+
 if __name__ == "__main__":
     time_encode(1000)
     time_encode(1_000_000)
     time_rdkit()
+    time_trigrams()

@@ -13,6 +13,8 @@ import numpy as np
 import peers
 from datasets import glosses, mixture, place_names, tfidf
 
+import canopies
+
 
 @dataclass(frozen=True)
 class Workload:
@@ -22,6 +24,11 @@ class Workload:
     t2: float
     peers: dict[str, Callable[..., peers.Run]]
     in_input_order: bool = False
+
+
+def as_ours(data: Any) -> Any:
+    """The peers take packed bits as plain bytes."""
+    return canopies.Bits(data) if getattr(data, "dtype", None) == np.uint8 else data
 
 
 TREE = {"SciPy k-d tree": peers.scipy_tree}
@@ -51,7 +58,7 @@ DENSE = {
 
 def other(molecules: Path | None) -> dict[str, Workload]:
     chosen = {
-        "name-trigrams": W(partial(tfidf, place_names, True), "cosine", 0.4, 0.25, SPARSE),
+        "name-trigrams": W(datasets.name_trigrams, "cosine", 0.4, 0.25, SPARSE),
         "text-trigrams": W(partial(tfidf, glosses, True), "cosine", 0.6, 0.4, SPARSE),
         "text-words": W(partial(tfidf, glosses, False), "cosine", 0.6, 0.4, SPARSE),
         "short-words": W(
@@ -69,7 +76,7 @@ def other(molecules: Path | None) -> dict[str, Workload]:
     return chosen
 
 
-def _name_trigrams() -> Any:
+def _half_the_names() -> Any:
     return tfidf(lambda: place_names()[::2], True)
 
 
@@ -86,8 +93,8 @@ def _hashes(n: int = 500_000) -> np.ndarray:
 
 
 INDEXED = {
-    "sparse-euclidean": W(_name_trigrams, L2, 0.9, 0.7, _product(L2)),
-    "sparse-jaccard": W(_name_trigrams, "jaccard", 0.55, 0.4, _product("jaccard")),
+    "sparse-euclidean": W(_half_the_names, L2, 0.9, 0.7, _product(L2)),
+    "sparse-jaccard": W(_half_the_names, "jaccard", 0.55, 0.4, _product("jaccard")),
     "hashes": W(_hashes, "manhattan", 6, 4, {"faiss multi-hash": peers.faiss_multi_hash}),
 }
 
