@@ -155,10 +155,20 @@ def test_two_files_share_their_categories(command, theirs, same):
     assert ("took 'red' for 'Red'" in outcome.summary) == (theirs == "red")
 
 
-def test_words_in_one_file_do_not_meet_numbers_in_the_other(command):
+@pytest.mark.parametrize(("cell", "kind"), [("low", "words"), ("2024-01-31", "dates")])
+def test_numbers_in_one_file_meet_no_other_cells_in_the_second(command, cell, kind):
     write("a.csv", "x\n0.5\n2.5\n")
-    write("b.csv", "x\nlow\nhigh\n")
-    assert "'x' holds words in b.csv" in command.refuses("pairs a.csv b.csv --scale range --t1 1")
+    write("b.csv", f"x\n{cell}\n")
+    assert f"'x' holds {kind} in b.csv" in command.refuses("pairs a.csv b.csv --scale range --t1 1")
+
+
+@pytest.mark.parametrize(
+    ("files", "kept"), [("a.csv --existing b.csv", 2), ("b.csv --existing a.csv", 0)]
+)
+def test_a_file_with_no_rows_is_scaled_with_any_other(command, files, kept):
+    write("a.csv", "x,color,day\n0.5,red,2024-01-31\n2.5,red,2024-02-01\n")
+    write("b.csv", "x,color,day\n")
+    assert len(command(f"thin {files} --scale range --radius 0.1").rows[1:]) == kept
 
 
 def test_coordinates_are_not_mixed_with_other_numbers_unasked(command):

@@ -125,8 +125,10 @@ def _read(series: nw.Series[Any], place: str) -> Quantities | Categories | None:
     if isinstance(dtype, nw.Datetime | nw.Duration):
         kind = "dates" if isinstance(dtype, nw.Datetime) else "durations"
         if isinstance(dtype, nw.Datetime) and dtype.time_zone:
-            series = _in_utc(series, dtype)
-        times = series.drop_nulls().to_numpy()
+            # This gives UTC. To convert, PyArrow would need a table of zones that Windows may lack.
+            times = np.asarray(series.drop_nulls().to_native(), f"datetime64[{dtype.time_unit}]")
+        else:
+            times = series.drop_nulls().to_numpy()
         ticks = TICKS_A_SECOND[np.datetime_data(times.dtype)[0]]
         return _from_integers(kind, times.view(np.int64), _is_missing(series), ticks)
     if dtype.is_float():
@@ -140,15 +142,6 @@ def _read(series: nw.Series[Any], place: str) -> Quantities | Categories | None:
     if dtype in (nw.Categorical, nw.Enum):
         return _categories(values, codes)
     return _from_distinct(values, codes, place)
-
-
-def _in_utc(series: nw.Series[Any], dtype: nw.Datetime) -> nw.Series[Any]:
-    import narwhals as nw
-
-    # PyArrow would look up even UTC, in a table of zones that Windows may lack.
-    if series.implementation.is_pyarrow():
-        return series.cast(nw.Datetime(dtype.time_unit))
-    return series.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
 
 
 def _is_missing(series: nw.Series[Any]) -> Array:

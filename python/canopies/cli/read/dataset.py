@@ -128,6 +128,8 @@ def _stack(left: Dataset, right: Dataset, options: Namespace) -> Any:
 def _stack_tables(left: Dataset, right: Dataset) -> pa.Table:
     """The first file says which columns are categories, even if the second has only numbers."""
     ours, theirs, remarks = left.data, right.data, list[str]()
+    if not (left.n_rows and right.n_rows):  # Columns with no cells were taken for numbers.
+        return ours if left.n_rows else theirs
     for position, (our_at, their_at) in enumerate(zip(left.used, right.used, strict=False)):
         field = ours.field(position)
         if pa.types.is_dictionary(field.type):
@@ -135,11 +137,17 @@ def _stack_tables(left: Dataset, right: Dataset) -> pa.Table:
             coded = shared_categories(columns, remarks)
             ours = ours.set_column(position, field.name, coded[: left.n_rows])
             theirs = theirs.set_column(position, field.name, coded[left.n_rows :])
-        elif pa.types.is_dictionary(theirs.field(position).type):
+        elif (held := _kind_of_cells(theirs.field(position))) != _kind_of_cells(field):
             raise ValueError(
-                f"column {right.table.labels[their_at]!r} holds words in {right.table.name}, "
+                f"column {right.table.labels[their_at]!r} holds {held} in {right.table.name}, "
                 f"but not in {left.table.name}; mend it, or see --columns"
             )
     told = left.table.remarks + right.table.remarks
     right.summary += "".join(f"; {remark}" for remark in remarks if remark not in told)
     return concatenate(f"{left.table.name} and {right.table.name}", [ours, theirs])
+
+
+def _kind_of_cells(field: pa.Field) -> str:
+    if pa.types.is_dictionary(field.type):
+        return "words"
+    return "dates" if pa.types.is_temporal(field.type) else "numbers"
