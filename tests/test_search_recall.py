@@ -306,10 +306,10 @@ def test_a_result_keeps_its_recall_and_a_fresh_seed(tmp_path):
     assert f"search_recall={result.search_recall:.4f}" in repr(result)
 
 
-def test_each_stage_has_a_bar_with_the_time_left(capsys):
+def test_each_stage_has_a_bar_that_fills(capsys):
     with in_buckets():
         canopies.cluster(SMALL, 0.5, 0.3, metric="cosine", search_recall=0.5, progress=True)
-    finished = [line for line in capsys.readouterr().err.split("\r") if "<00:00" in line]
+    finished = [line for line in capsys.readouterr().err.split("\r") if "100%" in line]
     assert {line.split(":")[0] for line in finished} == {"sampling", "placing", "canopies"}
 
 
