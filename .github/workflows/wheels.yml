@@ -22,7 +22,7 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
-      - run: rustup update stable && rustup target add aarch64-unknown-linux-gnu
+      - run: rustup update --no-self-update stable && rustup target add aarch64-unknown-linux-gnu
       - run: pip install "maturin[zig]" uv
       - run: .ci/wheels
       - run: sudo apt-get update && sudo apt-get install -y qemu-user
@@ -49,7 +49,7 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
-      - run: rustup update stable && rustup target add ${{ matrix.target }}
+      - run: rustup update --no-self-update stable && rustup target add ${{ matrix.target }}
       - run: pip install maturin
       - run: maturin build --release --target ${{ matrix.target }} --out dist
       - uses: actions/upload-artifact@v6
@@ -90,7 +90,7 @@ jobs:
     runs-on: ${{ matrix.os }}
     steps:
       - uses: actions/checkout@v6
-      - run: rustup update stable
+      - run: rustup update --no-self-update stable
       - run: cargo test --locked --profile quick --lib
 
   publish:
