@@ -167,6 +167,28 @@ def test_paired_gives_the_reference_distances(metric, container):
     assert canopies.paired(container(rows), metric=metric)(i, j).tolist() == expected
 
 
+@pytest.mark.parametrize("density", [0.003, 0.3])
+@pytest.mark.parametrize("metric", ["cosine", "euclidean", "manhattan"])
+def test_paired_sums_wide_sparse_rows_as_dense_ones(metric, density):
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(60, 3000)) * (rng.random((60, 3000)) < density)
+    i, j = np.triu_indices(60, 1)
+    dense, sparse = (canopies.paired(x, metric=metric)(i, j) for x in (rows, csr_array(rows)))
+    assert np.array_equal(sparse, dense)
+
+
+@pytest.mark.parametrize("letters", ["aqb", "a\u0161\u1061\U00010061\U00100061"])
+def test_paired_counts_edits_on_either_side_of_64_characters(letters):
+    """The letters differ in one hexadecimal digit each."""
+    rng = np.random.default_rng(0)
+    texts = ["".join(rng.choice(list(letters), n)) for n in (0, 1, 9, 63, 64, 64, 65, 130)] + [
+        "aab"
+    ]
+    i, j = np.indices((len(texts), len(texts))).reshape(2, -1)
+    expected = [oracle.levenshtein(texts[a], texts[b]) for a, b in zip(i, j, strict=True)]
+    assert canopies.paired(texts, metric="levenshtein")(i, j).tolist() == expected
+
+
 def test_paired_takes_strings_and_callables_and_checks_row_numbers():
     edits = canopies.paired(["kitten", "sitting", ""], metric="levenshtein")
     assert edits([0, 0], [1, 2]).tolist() == [3, 6]

@@ -86,11 +86,12 @@ fn first_fault<T: Float>(
 
 fn all_within_limits<T: Float>(level: Level, values: &[T]) -> bool {
     dispatch!(level, |_simd| {
-        let mut sound = true;
+        // A count is as wide as a comparison, whose results a flag would have to pack.
+        let mut sound = 0;
         for &value in values {
-            sound &= value.into().abs() <= LARGEST;
+            sound += usize::from(value.into().abs() <= LARGEST);
         }
-        sound
+        sound == values.len()
     })
 }
 

@@ -5,6 +5,7 @@
 
 pub mod domain;
 pub mod reference;
+mod short_edits;
 mod space;
 
 pub use domain::Domain;

@@ -2,6 +2,7 @@
 //! fused multiply-add. Fast searches only decide which pairs need not come here.
 
 use super::Resemblance;
+use super::short_edits::short_edits;
 use crate::base::pool::checkpoint;
 use crate::rows::{Float, Str};
 use crate::with_chars;
@@ -48,20 +49,67 @@ pub fn sparse<A: Float, B: Float>(
     (a_columns, a): (&[u32], &[A]),
     (b_columns, b): (&[u32], &[B]),
 ) -> f64 {
+    let (a, b) = (&a[..a_columns.len()], &b[..b_columns.len()]);
+    if sum == ColumnSum::Cosine {
+        return sparse_cosine((a_columns, a), (b_columns, b));
+    }
     let (mut i, mut j) = (0, 0);
-    let column = |columns: &[u32], at: usize| columns.get(at).map_or(u64::MAX, |&c| c.into());
-    let merged = std::iter::from_fn(|| {
-        let (next_a, next_b) = (column(a_columns, i), column(b_columns, j));
-        if next_a.min(next_b) == u64::MAX {
-            return None;
+    // With no branch, as the next column is in either row at random.
+    let or_zero =
+        |value: f64, is_in: bool| f64::from_bits(value.to_bits() & u64::from(is_in).wrapping_neg());
+    let merged = std::iter::from_fn(|| match (a_columns.get(i), b_columns.get(j)) {
+        (Some(next_a), Some(next_b)) => {
+            let (in_a, in_b) = (next_a <= next_b, next_b <= next_a);
+            let pair = (or_zero(a[i].into(), in_a), or_zero(b[j].into(), in_b));
+            i += usize::from(in_a);
+            j += usize::from(in_b);
+            Some(pair)
         }
-        let (in_a, in_b) = (next_a <= next_b, next_b <= next_a);
-        let pair = (if in_a { a[i].into() } else { 0.0 }, if in_b { b[j].into() } else { 0.0 });
-        i += usize::from(in_a);
-        j += usize::from(in_b);
-        Some(pair)
+        (Some(_), None) => {
+            i += 1;
+            Some((a[i - 1].into(), 0.0))
+        }
+        (None, Some(_)) => {
+            j += 1;
+            Some((0.0, b[j - 1].into()))
+        }
+        (None, None) => None,
     });
     numeric(sum, width, merged)
+}
+
+/// Only shared columns add to `a*b`, and the low byte of a column shows that most are not shared.
+#[inline]
+fn sparse_cosine<A: Float, B: Float>(
+    (a_columns, a): (&[u32], &[A]),
+    (b_columns, b): (&[u32], &[B]),
+) -> f64 {
+    let [mut ab, mut aa, mut bb] = [0.0; 3];
+    let mut may_be_in_a = [false; 256];
+    for (&column, value) in a_columns.iter().zip(a) {
+        may_be_in_a[column as usize % 256] = true;
+        aa += value.widen() * value.widen();
+    }
+    let mut at = 0;
+    for (&column, value) in b_columns.iter().zip(b) {
+        bb += value.widen() * value.widen();
+        if may_be_in_a[column as usize % 256] {
+            at += count_under(&a_columns[at..], column);
+            if a_columns.get(at) == Some(&column) {
+                ab += a[at].widen() * value.widen();
+            }
+        }
+    }
+    cosine(ab, aa, bb)
+}
+
+/// How many of the ascending `columns` are under `limit`. It is quickest for up to eight.
+#[inline(always)]
+fn count_under(columns: &[u32], limit: u32) -> usize {
+    let (eights, _) = columns.as_chunks::<8>();
+    let whole = eights.iter().take_while(|eight| eight[7] < limit).count();
+    let count = |some: &[u32]| some.iter().filter(|&&column| column < limit).count();
+    8 * whole + eights.get(whole).map_or_else(|| count(&columns[8 * whole..]), |eight| count(eight))
 }
 
 #[inline(always)]
@@ -152,12 +200,19 @@ fn haversine_km([lat_a, lon_a]: [f64; 2], [lat_b, lon_b]: [f64; 2]) -> f64 {
 }
 
 pub fn levenshtein(a: Str, b: Str) -> f64 {
-    levenshtein_up_to(a, b, a.count().max(b.count())).expect("no more edits than characters") as f64
+    let edits = short_edits(a, b).or_else(|| levenshtein_up_to(a, b, a.count().max(b.count())));
+    edits.expect("no more edits than characters") as f64
 }
 
 /// `None` if it takes more than `most` edits, which is quicker to find out.
 pub fn levenshtein_up_to(a: Str, b: Str, most: usize) -> Option<usize> {
     use rapidfuzz::distance::levenshtein::{Args, distance_with_args};
+    if a.count().abs_diff(b.count()) > most {
+        return None;
+    }
+    if let Some(edits) = short_edits(a, b) {
+        return (edits <= most).then_some(edits);
+    }
     let limit = Args::default().score_cutoff(most);
     with_chars!(a, |a| with_chars!(b, |b| distance_with_args(points(a), points(b), &limit)))
 }

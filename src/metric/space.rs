@@ -5,7 +5,10 @@ use crate::base::memory::zeroed;
 use crate::base::pool;
 use crate::metric::{Formula, Metric, reference};
 use crate::rows::Rows;
-use crate::{refuse, with_floats};
+use crate::simd::prefetch;
+use crate::{refuse, with_chars, with_floats};
+
+const PAIRS_FETCHED: usize = 16;
 
 #[derive(Clone, Copy)]
 pub struct Space<'a> {
@@ -61,9 +64,28 @@ impl Space<'_> {
     /// The distances of `count` pairs of these rows, in parallel.
     pub fn paired(self, count: usize, pair: impl Fn(usize) -> (u32, u32) + Sync) -> Vec<f64> {
         Self::measure_all(count, |at| {
+            if at % PAIRS_FETCHED == 0 {
+                self.fetch((at..count.min(at + PAIRS_FETCHED)).map(&pair));
+            }
             let (first, second) = pair(at);
             self.between(first, second)
         })
+    }
+
+    /// Starts to load rows of uneven length. Their loops end unforeseen, so that the processor
+    /// would meet each cache miss alone.
+    fn fetch(self, pairs: impl Iterator<Item = (u32, u32)>) {
+        let rows = pairs.flat_map(|pair| [pair.0 as usize, pair.1 as usize]);
+        match self.rows {
+            Rows::Sparse(all) => with_floats!(&all.values, |values| rows.for_each(|row| {
+                prefetch_front(&all.columns[all.starts[row]..]);
+                prefetch_front(&values[all.starts[row]..]);
+            })),
+            Rows::Text(all) => {
+                rows.for_each(|row| with_chars!(all.row(row), |own| prefetch_front(own)))
+            }
+            Rows::Dense(_) | Rows::Bits(_) | Rows::Objects(_) => {}
+        }
     }
 
     /// Calls `measure` for `0..count`, in parallel.
@@ -78,4 +100,9 @@ impl Space<'_> {
         });
         distances
     }
+}
+
+#[inline(always)]
+fn prefetch_front<T>(items: &[T]) {
+    prefetch(items.get(..1).unwrap_or_default());
 }

@@ -119,10 +119,22 @@ impl PySpace {
         progress: &Progress,
         work: impl FnOnce(Space, &Rows) -> R + Send,
     ) -> PyResult<R> {
+        self.compute_at(self.place.and(queries.place), py, queries, progress, work)
+    }
+
+    /// Like `compute_showing`, for work that is more than the size of the rows suggests.
+    pub fn compute_at<R: Send>(
+        &self,
+        place: Place,
+        py: Python,
+        queries: &Self,
+        progress: &Progress,
+        work: impl FnOnce(Space, &Rows) -> R + Send,
+    ) -> PyResult<R> {
         self.view(py, |space| {
             queries.view(py, |other| {
                 space.check_queries(other.rows)?;
-                self.place.and(queries.place).run_showing(py, progress, || work(space, other.rows))
+                place.run_showing(py, progress, || work(space, other.rows))
             })
         })
     }
@@ -266,7 +278,10 @@ impl PySpace {
 fn copy_strings(strings: &Bound<PyList>, label: &Label) -> PyResult<Text> {
     let mut text = Text::default();
     let mut points = Vec::new();
-    for (row, item) in (label.first_row..).zip(strings) {
+    // Taking many items at once lets their cache misses overlap.
+    let mut items = strings.iter();
+    let batches = (0..strings.len().div_ceil(64)).map(|_| Vec::from_iter(items.by_ref().take(64)));
+    for (row, item) in (label.first_row..).zip(batches.flatten()) {
         let Ok(string) = item.cast::<PyString>() else {
             let message = format!("row {row} of {} is {}, not a str", label.name, item.repr()?);
             return Err(PyTypeError::new_err(message));
