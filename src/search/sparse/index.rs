@@ -27,6 +27,14 @@ pub struct Posting {
     pub tail: u16,
 }
 
+/// The same, as its row holds it.
+#[derive(Clone, Copy)]
+pub struct Entry {
+    pub term: u32,
+    pub weight: u16,
+    pub tail: u16,
+}
+
 #[derive(Clone, Copy, Default)]
 pub struct RowSize {
     pub mass: f64,
@@ -73,7 +81,9 @@ impl InvertedIndex {
             let each = |row: usize| {
                 let size = RowSize::of(rule, rows, row, &heavy_columns);
                 unit_vector(rule, rows, row, size, term_of, &mut unit);
-                entries.extend_from_slice(&unit);
+                entries.extend(unit.iter().map(|&Entry { term, weight, tail }| {
+                    (term, Posting { row: row as u32, weight, tail })
+                }));
                 size
             };
             (part.map(each).collect::<Vec<_>>(), entries)
@@ -187,29 +197,33 @@ impl RowSize {
     }
 }
 
-/// Replaces `out` with a row's postings and their terms, commonest first. Entries that have no
-/// term meet no row, and are left out.
+/// Replaces `out` with a row's entries, commonest first. Those that have no term meet no row, and
+/// are left out.
 pub fn unit_vector(
     rule: OverlapRule,
     rows: &Sparse,
     row: usize,
     size: RowSize,
     term_of: impl Fn(usize) -> Option<u32>,
-    out: &mut Vec<(u32, Posting)>,
+    out: &mut Vec<Entry>,
 ) {
     // If the mass has underflowed, every weight becomes 1, which is still an upper bound.
     let factor =
         if size.mass > 1e-280 { size.scale * ONE / size.mass.sqrt() } else { f64::INFINITY };
     let round_up = |value: f64| value.min(ONE) as u16 + 1;
     out.clear();
-    with_floats!(&rows.values, |values| out.extend(rows.span(row).filter_map(|entry| {
-        let weight = round_up(weight(rule, values[entry].widen()).abs() * factor);
-        Some((term_of(entry)?, Posting { row: row as u32, weight, tail: 0 }))
-    })));
-    out.sort_unstable_by_key(|entry| !entry.0);
+    with_floats!(&rows.values, |values| for (at, value) in
+        rows.span(row).zip(&values[rows.span(row)])
+    {
+        if let Some(term) = term_of(at) {
+            let weight = round_up(weight(rule, value.widen()).abs() * factor);
+            out.push(Entry { term, weight, tail: 0 });
+        }
+    });
+    out.sort_unstable_by_key(|entry| !entry.term);
     let mut square = 0.0;
-    for (_, posting) in out {
-        square += f64::from(posting.weight) * f64::from(posting.weight);
-        posting.tail = round_up(square.sqrt());
+    for entry in out {
+        square += f64::from(entry.weight) * f64::from(entry.weight);
+        entry.tail = round_up(square.sqrt());
     }
 }

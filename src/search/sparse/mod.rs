@@ -29,11 +29,13 @@ use crate::metric::{Metric, Space};
 use crate::rows::{Rows, Sparse, sample};
 
 /// The cuts to try, as shares of the cosine that a hit needs.
-const CUTS: [f64; 7] = [0.05, 0.15, 0.3, 0.45, 0.6, 0.75, 0.9];
+const CUTS: [f64; 7] = [0.0, 0.15, 0.3, 0.45, 0.6, 0.75, 0.9];
 /// The cut where there is no trial. It was the best for top-10 on names and on sentences.
 const USUAL_CUT: f64 = 0.4;
 /// Building costs about as much as measuring this many queries against every row.
 const WORTH_AN_INDEX: usize = 4;
+/// In queries. Even one that reads few postings has work to do.
+const DEAREST_FORGETTING: f64 = 1500.0;
 
 pub fn planner(metric: &Metric) -> Option<Box<dyn Planner>> {
     if metric.norm == Some(f64::INFINITY) {
@@ -59,29 +61,33 @@ fn build(outlook: &Outlook) -> Option<Box<dyn Search>> {
         radius,
     )?;
     let is_large = outlook.expected_queries >= 64 && rows.count() >= 4096;
-    let cut = match radius {
+    let (cut, query_cost) = match radius {
         Some(radius) if is_large => cheapest_cut(&index, sparse(outlook.queries), radius),
-        _ => USUAL_CUT,
+        _ => (USUAL_CUT, 0),
     };
-    Some(Box::new(InvertedSearch { index, cut, scratch: Spares::new() }))
+    // Forgetting passes over every posting and every row, while the other threads wait.
+    let forgetting = 3 * (rows.columns.len() + rows.count());
+    let cost_of_forgetting = (forgetting as f64 / query_cost as f64).min(DEAREST_FORGETTING);
+    Some(Box::new(InvertedSearch { index, cut, cost_of_forgetting, scratch: Spares::new() }))
 }
 
-/// Tries each cut on a sample of the queries.
-fn cheapest_cut(index: &InvertedIndex, queries: &Sparse, radius: f64) -> f64 {
+/// Tries each cut on a sample of the queries. Also returns the cost of a query, in postings.
+fn cheapest_cut(index: &InvertedIndex, queries: &Sparse, radius: f64) -> (f64, usize) {
     let drawn = sample(queries.count(), 24);
     let trials = pool::map(CUTS, |cut| {
         let mut scratch = Scratch::new(index);
         let cost = |&query: &u32| {
             Probe::new(index, queries, query as usize, &mut scratch).cost(radius, cut)
         };
-        (drawn.iter().map(cost).sum::<usize>(), cut)
+        (cut, drawn.iter().map(cost).sum::<usize>() / drawn.len().max(1))
     });
-    trials.into_iter().min_by_key(|trial| trial.0).expect("there are cuts").1
+    trials.into_iter().min_by_key(|trial| trial.1).expect("there are cuts")
 }
 
 struct InvertedSearch {
     index: InvertedIndex,
     cut: f64,
+    cost_of_forgetting: f64,
     scratch: Spares<Scratch>,
 }
 
@@ -105,6 +111,10 @@ impl Search for InvertedSearch {
 
     fn can_forget(&self) -> bool {
         true
+    }
+
+    fn cost_of_forgetting(&self) -> f64 {
+        self.cost_of_forgetting
     }
 
     fn forget(&mut self, _: Space, gone: &RowSet) {

@@ -8,7 +8,7 @@
 //! The level follows from the query's reach. If that can shrink, the postings are read in stages,
 //! and the most promising rows of each stage are reported first, so that it does.
 
-use super::index::{InvertedIndex, ONE, Posting, RowSize, unit_vector};
+use super::index::{Entry, InvertedIndex, ONE, Posting, RowSize, unit_vector};
 use super::sparse;
 use super::sums::{PartialSums, SUM_OF_ONE, Suspect, least_sum};
 use crate::base::row_set::{RowMarks, retain};
@@ -31,12 +31,16 @@ const LOWEST_LEVEL: f64 = 0.04;
 const LIKELY_SHARE: f64 = 0.1;
 /// The rows that are checked before the reach is looked at again. Each later batch is twice as long.
 const FIRST_BATCH: usize = 16;
+/// Finding where to stop in a term's postings costs as much as reading this many.
+const POSTINGS_PER_SEARCH: usize = 24;
+/// So many postings for each term of a query cost less to read at once than in stages.
+const FEW_POSTINGS: usize = 256;
 
 pub struct Scratch {
     sums: PartialSums,
     /// The query's weight for each term.
     weights: Vec<f64>,
-    unit: Vec<(u32, Posting)>,
+    unit: Vec<Entry>,
     suspects: Vec<Suspect>,
     dots: Vec<(u32, f64)>,
     /// The rows that have been checked for this query.
@@ -79,7 +83,7 @@ impl<'a> Probe<'a> {
     ) -> Self {
         let span = queries.span(query);
         let size = RowSize::of(index.rule, queries, query, &index.heavy_columns);
-        scratch.unit.iter().for_each(|&(term, _)| scratch.weights[term as usize] = 0.0);
+        scratch.unit.iter().for_each(|entry| scratch.weights[entry.term as usize] = 0.0);
         scratch.checked.clear();
         let term_of = |entry: usize| index.vocabulary.term(queries.columns[entry]);
         unit_vector(index.rule, queries, query, size, term_of, &mut scratch.unit);
@@ -107,13 +111,20 @@ impl<'a> Probe<'a> {
         let to_check = suspects.iter().filter(|&&each| self.may_reach(overlap, each, self.unread));
         let mean_length = self.index.terms.len() / self.index.sizes.len();
         let postings: usize = self.read.iter().map(|list| list.len()).sum();
-        postings + 8 * suspects.len() + to_check.count() * (40 + 2 * mean_length)
+        let searching = if cut > 0.0 { POSTINGS_PER_SEARCH * self.read.len() } else { 0 };
+        postings + searching + 8 * suspects.len() + to_check.count() * (40 + 2 * mean_length)
     }
 
     /// The last level is `cut` times the cosine that a row needs.
     pub fn search(mut self, task: &Task, cut: f64, out: &mut dyn Collector) {
         let mut suspects = std::mem::take(&mut self.scratch.suspects);
         let mut level = if self.can_shrink(out) { FIRST_LEVEL } else { 0.0 };
+        if self.can_shrink(out) && self.is_quick_to_read() {
+            level = 0.0;
+            self.read_down_to(level);
+            self.scratch.sums.peek_at_best(FIRST_BATCH, &mut suspects);
+            self.check_batch(task, &suspects, out);
+        }
         loop {
             let least = self.least_cosine(self.overlap(out.reach(self.query)));
             if level < LOWEST_LEVEL || level <= cut * least {
@@ -131,26 +142,38 @@ impl<'a> Probe<'a> {
         self.scratch.suspects = suspects;
     }
 
+    /// Whether the query's postings are few, and the rows fewer.
+    fn is_quick_to_read(&self) -> bool {
+        let unit = &self.scratch.unit;
+        let postings: usize = unit.iter().map(|own| self.index.postings(own.term).len()).sum();
+        postings <= FEW_POSTINGS * unit.len() && self.scratch.sums.are_quick_to_scan(postings)
+    }
+
     /// Reads on, until what is unread can add at most `level` to any row's cosine.
     fn read_down_to(&mut self, level: f64) {
-        self.unread = self.unread.min(level);
-        let Scratch { sums, unit, .. } = &mut *self.scratch;
-        for (&(term, _), read) in unit.iter().zip(&self.read) {
-            prefetch(self.index.postings(term)[read.len()..].get(..32).unwrap_or_default());
+        if level >= self.unread {
+            return;
         }
-        // Finding every stretch before reading any lets their cache misses overlap.
-        let to_read = |(&(term, own), read): (&(u32, Posting), &&[Posting])| {
-            let shortest = (level * ONE * ONE / f64::from(own.tail)).min(65_535.0) as u16;
-            let unread = &self.index.postings(term)[read.len()..];
-            &unread[..count_longer_tails(unread, shortest)]
-        };
-        let stretches = Vec::from_iter(unit.iter().zip(&self.read).map(to_read));
-        for (at, &(term, own)) in unit.iter().enumerate() {
+        self.unread = level;
+        let Scratch { sums, unit, .. } = &mut *self.scratch;
+        let unread =
+            |(own, read): (&Entry, &&[Posting])| &self.index.postings(own.term)[read.len()..];
+        let mut stretches = Vec::from_iter(unit.iter().zip(&self.read).map(unread));
+        if level > 0.0 {
+            // Finding every stretch before reading any lets their cache misses overlap.
+            stretches.iter().for_each(|stretch| prefetch(stretch.get(..32).unwrap_or_default()));
+            for (stretch, own) in stretches.iter_mut().zip(&*unit) {
+                let shortest = (level * ONE * ONE / f64::from(own.tail)).min(65_535.0) as u16;
+                *stretch = &stretch[..count_longer_tails(stretch, shortest)];
+            }
+        }
+        for (at, own) in unit.iter().enumerate() {
             if let Some(next) = stretches.get(at + 1) {
                 prefetch(&next[..next.len().min(256)]);
             }
             sums.add(stretches[at], own.weight);
-            self.read[at] = &self.index.postings(term)[..self.read[at].len() + stretches[at].len()];
+            self.read[at] =
+                &self.index.postings(own.term)[..self.read[at].len() + stretches[at].len()];
         }
     }
 
@@ -320,6 +343,8 @@ impl<'a> Probe<'a> {
         }
     }
 
+    /// If it were inlined, its sums would not stay in registers.
+    #[inline(never)]
     fn dot(&self, rows: &Sparse, row: u32) -> f64 {
         /// In two chains of additions, which overlap.
         #[inline(always)]

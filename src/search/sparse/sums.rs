@@ -51,6 +51,32 @@ impl PartialSums {
         out.iter().for_each(|suspect| sums[suspect.row as usize] = suspect.sum);
     }
 
+    /// Replaces `out` with up to `count` rows that have large sums. `count` is under 32.
+    pub fn peek_at_best(&mut self, count: usize, out: &mut Vec<Suspect>) {
+        // The best row of each lane: its sum, above the number of its chunk.
+        let mut best = [0; CHUNK];
+        let chunks = &self.sums[..self.sums.len().min(1 << 16)];
+        dispatch!(self.level, |_simd| for (at, chunk) in chunks.iter().enumerate() {
+            for (best, &sum) in best.iter_mut().zip(chunk) {
+                *best = (u32::from(sum) << 16 | at as u32).max(*best);
+            }
+        });
+        let suspect = |(lane, best): (u32, u32)| Suspect {
+            row: (best & 0xffff) * CHUNK as u32 + lane,
+            sum: (best >> 16) as u16,
+        };
+        out.clear();
+        out.extend((0..).zip(best).map(suspect));
+        out.select_nth_unstable_by_key(count, |suspect| !suspect.sum);
+        out.truncate(count);
+        out.retain(|suspect| suspect.sum > 0);
+    }
+
+    /// Whether to scan all the sums is quicker than to look at the rows of so many postings.
+    pub fn are_quick_to_scan(&self, postings: usize) -> bool {
+        postings * ROWS_PER_POSTING > self.sums.len() * CHUNK
+    }
+
     /// Like `peek`, and clears the sums.
     pub fn drain(&mut self, read: &[&[Posting]], cosine: f64, out: &mut Vec<Suspect>) {
         self.list::<true>(read, cosine, out);
@@ -66,7 +92,7 @@ impl PartialSums {
         let enough = least_sum(cosine);
         let postings: usize = read.iter().map(|list| list.len()).sum();
         out.clear();
-        if postings * ROWS_PER_POSTING > self.sums.len() * CHUNK {
+        if self.are_quick_to_scan(postings) {
             return self.scan::<CLEARS_ALL>(enough, out);
         }
         let sums = self.sums.as_flattened_mut();
