@@ -10,7 +10,7 @@ from sklearn.cluster import DBSCAN, SpectralClustering
 from sklearn.manifold import TSNE, trustworthiness
 from sklearn.metrics import adjusted_rand_score
 from strategies import tied_rows
-from support import blobs, every_path, thresholds, traced
+from support import SIMD_LEVELS, blobs, every_path, forced, thresholds, traced
 
 import canopies
 
@@ -100,6 +100,29 @@ def test_no_rows_or_no_queries():
     assert (
         repr(canopies.neighbors([7], k=3)) == "Neighbors(1 queries among 1 rows, 0 neighbours each)"
     )
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan", "chebyshev", "cosine", "hamming"])
+@pytest.mark.parametrize(("width", "dtype"), [(1, float), (3, np.float16), (37, np.float32)])
+def test_the_nearest_of_a_few_centers_equals_the_oracle(metric, width, dtype):
+    rows = (np.random.default_rng(0).integers(-2, 3, (75, width)) * 1.1).astype(dtype)
+    rows[3] = 0
+    expected = oracle.neighbors(rows[:13].tolist(), rows.tolist(), getattr(oracle, metric), k=1)
+    for level in SIMD_LEVELS:
+        with forced(simd=level), traced() as events:
+            found = canopies.neighbors(rows[:13], rows, k=1, metric=metric)
+        assert "few rows" in events
+        assert lists(found) == expected
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+def test_sketches_of_few_rows_serve_many_queries(metric):
+    x = blobs(3000, 70, clusters=5)
+    found = []
+    for search in "pairwise", "sketch":
+        with forced(search=search):
+            found.append(lists(canopies.neighbors(x[:150], x, k=2, metric=metric)))
+    assert found[0] == found[1]
 
 
 @pytest.mark.parametrize("options", [{"k": 10**6}, {"radius": math.inf}])

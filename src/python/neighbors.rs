@@ -5,7 +5,7 @@ use pyo3::prelude::*;
 use super::arrays::array;
 use super::place::with_progress;
 use super::space::PySpace;
-use super::{Float64s, Int64s, int64s};
+use super::{Float64s, Int64s, Place, int64s};
 use crate::base::memory::zeroed;
 use crate::base::pool;
 use crate::search::settings::Settings;
@@ -82,8 +82,12 @@ pub fn neighbors<'py>(
         count: count.unwrap_or(usize::MAX),
         radius: radius.map_or(f64::INFINITY, |radius| Radii::new(radius, radius, inclusive).outer),
     };
+    let asked = queries.unwrap_or(space);
+    // A neighbour takes about as long to find as 64 bytes of data do to search.
+    let bytes = 64 * asked.len.saturating_mul(count.unwrap_or(0).min(space.len)).min(1 << 20);
+    let place = space.place.and(asked.place).and(Place::for_bytes(bytes, space.threads));
     let found = with_progress(&report, |progress| {
-        space.compute_showing(py, queries.unwrap_or(space), progress, |space, rows| {
+        space.compute_at(place, py, asked, progress, |space, rows| {
             index.neighbors(space, queries.map(|_| rows), wanted, progress)
         })
     })?;

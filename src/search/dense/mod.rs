@@ -14,6 +14,7 @@
 //!                       by upper_bounds, and has measure give their distances at the end
 //! far                   a float64 search, for the top-k queries that no kernel can serve
 //!   contenders          leaves it fewer rows
+//! few                   measures every pair, for the nearest of a few rows
 //! ```
 //!
 //! | word | meaning |
@@ -36,6 +37,7 @@ mod collector;
 mod contenders;
 mod embedding;
 mod far;
+mod few;
 mod gaps;
 mod measure;
 mod norm;
@@ -58,6 +60,7 @@ mod view;
 
 pub use bucketed::meeting;
 pub use far::FarSearch;
+pub use few::FewRows;
 pub use plan::planner;
 
 use crate::rows::{Dense, Rows};

@@ -23,7 +23,7 @@ use super::points::{Column, Points, TILE, floats};
 use super::queries::Queries;
 use super::tile::Reaches;
 use super::upper_bounds::{UpperBounds, kth_in_tile};
-use super::view::View;
+use super::view::{View, listed};
 use crate::base::pool;
 use crate::base::row_set::{ones, retain};
 use crate::search::nearest::{Nearest, NearestJob};
@@ -60,6 +60,7 @@ pub struct Shortlists<'a, 'b> {
 /// For measuring a list.
 struct Buffers {
     query_point: Points,
+    /// Those of all the rows, if they are few, and otherwise of the rows at hand.
     points: Points,
     keys: Vec<u32>,
     rows: Vec<u32>,
@@ -200,13 +201,21 @@ impl<'a, 'b> Shortlists<'a, 'b> {
         }
         let Buffers { query_point, points, rows, keys, .. } = &mut self.buffers;
         embedding.embed(dense(self.job.queries), &[self.queries.rows[query]], true, query_point);
+        let all = dense(self.job.space.rows);
+        // Rows that are few beside the queries would each be embedded many times.
+        let keeps_all = all.len <= 2 * self.queries.len();
+        if keeps_all && points.count() == 0 {
+            embedding.embed(all, &listed(0..all.len), false, points);
+        }
         for some in list.chunks_mut(LANES) {
-            rows.clear();
-            rows.extend(some.iter().map(|candidate| candidate.row));
-            embedding.embed(dense(self.job.space.rows), rows, false, points);
+            if !keeps_all {
+                rows.clear();
+                rows.extend(some.iter().map(|candidate| candidate.row));
+                embedding.embed(all, rows, false, points);
+            }
             dispatch!(embedding.level, |simd| for (at, candidate) in some.iter_mut().enumerate() {
-                let power =
-                    embedding.norm.between(simd, query_point.vectors(0), points.vectors(at));
+                let point = points.vectors(if keeps_all { candidate.row as usize } else { at });
+                let power = embedding.norm.between(simd, query_point.vectors(0), point);
                 candidate.lower = embedding.norm.root(power);
             });
         }

@@ -110,7 +110,9 @@ impl Job<'_> {
         let visits = tree.mean_visits(dense(self.outlook.queries), self.radii());
         let unsure =
             if layout.view.projection.is_some() { self.unsure_cost(layout, true) } else { 0.0 };
-        visits * (40.0 + 14.0 * width) + unsure
+        // Top-k queries share their way down, in packets.
+        let share = if self.outlook.top.is_some() { 0.5 } else { 1.0 };
+        share * visits * (40.0 + 14.0 * width) + unsure
     }
 
     /// `starts_near` tells whether a query meets the rows around it first.
@@ -120,6 +122,9 @@ impl Job<'_> {
             // An unsure row is fetched once a pass, however many queries are unsure of it.
             let fetches = 1.0 / (1.0 + layout.unsure * 2048.0);
             50.0 + 2.5 * vectors + fetches * (100.0 + 24.0 * vectors)
+        } else if layout.view.projection.is_none() && self.len <= (self.queries / 4.0).min(1024.0) {
+            // The shortlists keep the points of so few rows.
+            80.0 + 3.0 * vectors
         } else if layout.view.projection.is_none() {
             // Several rows are listed for each that stays unsure, and it is fetched for each query.
             250.0 + 24.0 * vectors
