@@ -25,6 +25,16 @@ def result():
     return canopies.cluster(X, 3, 2, distances=True)
 
 
+def test_a_large_matrix_holds_the_members():
+    result = canopies.cluster(np.random.default_rng(0).normal(size=(20_001, 3)), 1.2, 0.7)
+    assert result.n_memberships > 100_000
+    matrix = result.to_sparse()
+    assert matrix.has_canonical_format
+    members = np.concatenate([canopy.members for canopy in result])
+    assert np.array_equal(matrix.tocsc().indices, members)
+    assert np.array_equal(matrix.sum(axis=0), result.sizes)
+
+
 def test_the_views_agree(result):
     matrix = result.to_sparse().toarray()
     assert matrix.shape == (result.n_rows, len(result))

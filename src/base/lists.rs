@@ -185,6 +185,12 @@ impl<T: Pod, O: Offset> Lists<T, O> {
         self.items.truncate(kept);
     }
 
+    /// The reverse of [`Lists::into_parts`].
+    pub fn from_parts(starts: Vec<O>, items: Vec<T>) -> Self {
+        debug_assert_eq!(starts[starts.len() - 1].get(), items.len());
+        Self { starts, items }
+    }
+
     /// Where each list starts and where the last ends, and the items.
     pub fn into_parts(self) -> (Vec<O>, Vec<T>) {
         (self.starts, self.items)

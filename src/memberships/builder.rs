@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use super::Memberships;
 use super::elias_fano::Code;
 use crate::base::error::with_advice;
-use crate::base::memory::reserve;
+use crate::base::memory::{reserve, zeroed};
 use crate::base::pool;
 use crate::base::progress::Progress;
 use crate::metric::Space;
@@ -19,7 +19,7 @@ pub struct Builder {
 
 impl Builder {
     pub fn new(rows: usize, with_distances: bool) -> Self {
-        let labels = crate::base::memory::zeroed(rows).into_iter().map(AtomicU32::new).collect();
+        let labels = zeroed(rows).into_iter().map(AtomicU32::new).collect();
         let distances = with_distances.then(Vec::new);
         Self { done: Memberships { distances, ..Memberships::default() }, labels }
     }
@@ -47,9 +47,11 @@ impl Builder {
 
     /// Appends canopies. After a raise, the builder is of no further use.
     pub fn extend(&mut self, canopies: Vec<Canopy>) {
-        let (done, universe) = (&mut self.done, self.labels.len());
+        let done = &mut self.done;
+        let universe = self.labels.len();
         let code = |canopy: &Canopy| Code::new(canopy.rows.members.len(), universe);
-        let (first_label, first_word) = (done.centers.len() as u32, done.words.len());
+        let first_label = done.centers.len() as u32;
+        let first_word = done.words.len();
         let mut end = first_word;
         reserve(&mut done.centers, canopies.len());
         reserve(&mut done.sizes, canopies.len());

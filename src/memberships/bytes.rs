@@ -59,14 +59,15 @@ impl Memberships {
     }
 
     fn is_consistent(&self) -> bool {
-        let (mut members, mut core_rows) = (Vec::new(), 0);
+        let mut members = Vec::new();
+        let mut core_rows = 0;
         for (canopy, (&center, &size)) in self.centers.iter().zip(&self.sizes).enumerate() {
             pool::checkpoint();
             members.clear();
             self.members_into(canopy, &mut members);
             let in_core = |row: u32| self.labels.get(row as usize) == Some(&(canopy as u32));
             let sound = members.len() == size as usize
-                && members.is_sorted_by(|a, b| a < b)
+                && members.windows(2).fold(true, |ascend, pair| ascend & (pair[0] < pair[1]))
                 && members.last().is_some_and(|&last| (last as usize) < self.labels.len())
                 && members.binary_search(&center).is_ok()
                 && in_core(center);

@@ -3,7 +3,12 @@
 
 use std::hint::select_unpredictable;
 
-use crate::base::row_set::ones;
+/// How far some words have been decoded.
+#[derive(Clone, Copy, Default)]
+pub struct Cursor {
+    rows: usize,
+    high_bits: usize,
+}
 
 #[derive(Clone, Copy)]
 pub struct Code {
@@ -28,7 +33,10 @@ impl Code {
     /// `words` must be zero.
     pub fn encode(self, rows: &[u32], words: &mut [u64]) {
         let mask = (1 << self.low_bits) - 1;
-        let (mut pending, mut filled, mut at) = (0u64, 0, 0);
+        // The word that is being written, how many of its bits are filled, and its place.
+        let mut pending = 0u64;
+        let mut filled = 0;
+        let mut at = 0;
         let mut append = |bits: u64, count: usize| {
             pending |= bits << filled;
             words[at] = pending;
@@ -56,19 +64,46 @@ impl Code {
 
     /// Appends the rows. Damaged words give wrong rows, or a wrong number of them, but no panic.
     pub fn decode(self, words: &[u64], rows: &mut Vec<u32>) {
-        let (start, mask) = (self.high_start(), (1 << self.low_bits) - 1);
-        let word = |at: usize| u128::from(words.get(at).copied().unwrap_or(0));
-        let mut index = 0;
         rows.reserve(self.size);
-        for (at, &highs) in words.iter().enumerate().skip(start / 64) {
-            let own = if at == start / 64 { highs & u64::MAX << (start % 64) } else { highs };
-            for bit in ones(own) {
-                let (high, offset) = (at * 64 + bit - start - index, index * self.low_bits);
-                let lows = (word(offset / 64) | word(offset / 64 + 1) << 64) >> (offset % 64);
-                rows.push((high << self.low_bits) as u32 | lows as u32 & mask);
+        self.decode_under(words, usize::MAX, &mut Cursor::default(), rows);
+    }
+
+    /// Appends the rows from the `cursor` on that are under `end`, and moves it past them.
+    pub fn decode_under(self, words: &[u64], end: usize, cursor: &mut Cursor, rows: &mut Vec<u32>) {
+        let bytes: &[u8] = bytemuck::cast_slice(words);
+        let start = self.high_start();
+        let mask = (1 << self.low_bits) - 1;
+        let mut index = cursor.rows;
+        let mut at = (start + cursor.high_bits) / 64;
+        let mut highs = words.get(at).unwrap_or(&0) & u64::MAX << ((start + cursor.high_bits) % 64);
+        // Its length stays in a register, unlike that of `rows`.
+        let mut found = [0; 64];
+        loop {
+            let mut len = 0;
+            while highs != 0 {
+                let high_bits = at * 64 + highs.trailing_zeros() as usize - start;
+                let offset = index * self.low_bits;
+                let lows = match bytes.get(offset / 8..offset / 8 + 8) {
+                    Some(eight) => bytemuck::pod_read_unaligned::<u64>(eight) >> (offset % 8),
+                    None => words[words.len() - 1] >> (offset % 64),
+                };
+                let low = lows as usize & mask;
+                let row = (high_bits - index) << self.low_bits | low;
+                if row >= end {
+                    *cursor = Cursor { rows: index, high_bits };
+                    return rows.extend_from_slice(&found[..len]);
+                }
+                found[len % 64] = row as u32;
+                len += 1;
                 index += 1;
+                highs &= highs - 1;
             }
+            rows.extend_from_slice(&found[..len]);
+            at += 1;
+            let Some(&next) = words.get(at) else { break };
+            highs = next;
         }
+        *cursor = Cursor { rows: index, high_bits: at * 64 - start };
     }
 }
 
@@ -91,6 +126,15 @@ mod tests {
                     code.encode(&rows, &mut words);
                     code.decode(&words, &mut decoded);
                     assert_eq!(decoded, rows);
+                    let mut cursor = Cursor::default();
+                    decoded.clear();
+                    for end in (0..=9).map(|part| universe * part / 7) {
+                        code.decode_under(&words, end, &mut cursor, &mut decoded);
+                        assert_eq!(
+                            decoded,
+                            rows[..rows.partition_point(|&row| (row as usize) < end)]
+                        );
+                    }
                 }
             }
         }

@@ -8,6 +8,9 @@ mod elias_fano;
 pub use builder::Builder;
 use elias_fano::Code;
 
+use crate::base::memory::with_capacity;
+use crate::base::pool;
+use crate::base::row_set::retain;
 use crate::run::{Canopy, CanopyRows};
 
 #[derive(Default)]
@@ -53,15 +56,35 @@ impl Memberships {
 
     /// Appends a canopy's members to `rows`, ascending.
     pub fn members_into(&self, canopy: usize, rows: &mut Vec<u32>) {
+        let (code, words) = self.coded(canopy);
+        code.decode(words, rows);
+    }
+
+    fn coded(&self, canopy: usize) -> (Code, &[u64]) {
         let code = Code::new(self.sizes[canopy] as usize, self.labels.len());
-        code.decode(&self.words[self.starts[canopy]..][..code.words()], rows);
+        (code, &self.words[self.starts[canopy]..][..code.words()])
+    }
+
+    /// The members of one canopy after another, and whether each is in that canopy's core.
+    pub fn flattened(&self) -> (Vec<i64>, Vec<bool>) {
+        let mut members = with_capacity(self.total);
+        let mut in_core = with_capacity(self.total);
+        let mut rows = Vec::new();
+        for canopy in 0..self.centers.len() {
+            pool::checkpoint();
+            rows.clear();
+            self.members_into(canopy, &mut rows);
+            members.extend(rows.iter().map(|&row| i64::from(row)));
+            in_core.extend(rows.iter().map(|&row| self.labels[row as usize] as usize == canopy));
+        }
+        (members, in_core)
     }
 
     pub fn canopy(&self, canopy: usize) -> Canopy {
         let mut members = Vec::new();
         self.members_into(canopy, &mut members);
         let mut core = members.clone();
-        crate::base::row_set::retain(&mut core, |row| self.labels[row as usize] as usize == canopy);
+        retain(&mut core, |row| self.labels[row as usize] as usize == canopy);
         let own = |all: &Vec<f64>| all[self.distance_starts[canopy]..][..members.len()].to_vec();
         let distances = self.distances.as_ref().map(own);
         Canopy { center: self.centers[canopy], rows: CanopyRows { members, core, distances } }

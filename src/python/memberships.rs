@@ -111,6 +111,15 @@ impl PyMemberships {
         int64s(py, self.by_row(py)?.of(row))
     }
 
+    /// See [`Memberships::flattened`].
+    fn flattened<'py>(
+        &self,
+        py: Python<'py>,
+    ) -> PyResult<(Int64s<'py>, Bound<'py, PyArray1<bool>>)> {
+        let (members, in_core) = self.place().run(py, || self.stored.flattened())?;
+        Ok((array(py, members)?, array(py, in_core)?))
+    }
+
     /// The `indptr` and `indices` of the matrix of rows by canopies.
     fn csr<'py>(&self, py: Python<'py>) -> PyResult<(Int64s<'py>, Bound<'py, PyArray1<i32>>)> {
         let (starts, canopies) = self.place().run(py, || self.stored.by_row())?.into_parts();

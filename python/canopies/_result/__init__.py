@@ -114,18 +114,17 @@ class Canopies(Sequence[Canopy]):
 
         `backend` is ``"pandas"``, ``"polars"`` or ``"pyarrow"``, which must be installed.
         """
-        import narwhals as nw
-
         library = import_module(check_choice(backend, "backend", "pandas", "polars", "pyarrow"))
-        numbers = np.arange(len(self)).repeat(self.sizes)
-        members = np.concatenate([np.empty(0, np.int64), *(canopy.members for canopy in self)])
+        members, in_core = self._memberships.flattened()
         columns = {
-            "canopy": numbers,
+            "canopy": np.arange(len(self)).repeat(self.sizes),
             "center": self.center_indices.repeat(self.sizes),
             "member": members,
-            "core": self.core_labels[members] == numbers,
+            "core": in_core,
         }
-        return nw.from_dict(columns, backend=library).to_native()
+        if backend == "pandas":
+            return library.DataFrame(columns, copy=False)
+        return library.DataFrame(columns) if backend == "polars" else library.table(columns)
 
     def pairs(
         self, batch_size: int = BATCH_SIZE, *, n_jobs: int | None = -1
