@@ -177,6 +177,28 @@ def test_transform_loses_no_digits_far_from_the_origin(n, width, k):
             assert np.array_equal(model.transform(rows), expected)
 
 
+@pytest.mark.parametrize(("scale", "shift"), [(1, 0), (1, 1e4), (1e-25, 0), (1e25, 0)])
+@pytest.mark.parametrize(("n", "width", "k"), [(301, 2, 9), (203, 700, 17), (70, 65, 64)])
+def test_float32_rows_keep_their_digits_and_labels(n, width, k, scale, shift):
+    rows = (np.random.default_rng(0).normal(size=(n, width)) * scale + shift).astype(np.float32)
+    model = CanopyKMeans(k).fit(rows)
+    expected, found = cdist(rows, model.cluster_centers_), model.transform(rows)
+    assert found.dtype == np.float32
+    np.testing.assert_allclose(found, expected, rtol=4e-7)
+    for level in SIMD_LEVELS:
+        with forced(simd=level):
+            assert np.array_equal(model.transform(rows), found)
+            assert np.array_equal(model.predict(rows), expected.argmin(axis=1))
+
+
+def test_many_wide_centers_predict_and_score_by_their_distances():
+    rows = blobs(900, 400, latent=10)
+    model = CanopyKMeans(700, init=rows[:700], max_iter=1).fit(rows)
+    distances = cdist(rows, model.cluster_centers_)
+    assert np.array_equal(model.predict(rows), distances.argmin(axis=1))
+    assert model.score(rows) == pytest.approx(-np.square(distances.min(axis=1)).sum())
+
+
 @parametrize_with_checks(
     [CanopyKMeans(2)],
     expected_failed_checks=lambda _: {

@@ -45,7 +45,7 @@ def assert_each_merge_is_a_cheapest(tree, x, weights=None):
 
 
 def on_every_path(x, **options):
-    """The tree with each length of shortlist. No SIMD level or number of threads changes a bit."""
+    """By a table, and with each length of shortlist. No SIMD level or thread changes a bit."""
     for block in "", 1, 2, 5:
         trees = []
         for number, level in enumerate(SIMD_LEVELS):
@@ -90,6 +90,8 @@ def test_large_tables_equal_scipy(x):
     assert_equals_scipy(tree, x)
     with forced(simd=SIMD_LEVELS[len(SIMD_LEVELS) > 1]):
         assert np.array_equal(tree, canopies.ward(x, n_jobs=3))
+    with forced(block=10):  # By a search, where the default is a table.
+        assert_equals_scipy(canopies.ward(x), x)
 
 
 @pytest.mark.parametrize(
@@ -98,7 +100,10 @@ def test_large_tables_equal_scipy(x):
     ids=["equidistant", "hub", "lattice", "equal"],
 )
 def test_shapes_that_tie_throughout(x):
-    assert_each_merge_is_a_cheapest(canopies.ward(x), x)
+    for block in "", 2:
+        with forced(block=block), traced() as events:
+            assert_each_merge_is_a_cheapest(canopies.ward(x), x)
+        assert ("ward table" in events) == (block == "")
 
 
 @pytest.mark.parametrize("shift", [0, 1e9])
@@ -108,7 +113,7 @@ def test_a_scan_of_bytes_follows_weights_copies_and_an_outlier(shift):
     x[5] = 1e11
     expected = linkage(x.repeat(counts, axis=0), "ward")[-699:, 2]
     for rows, weights in (x, counts), (x.repeat(counts, axis=0), None):
-        with traced() as events:
+        with forced(block=10), traced() as events:
             tree = canopies.ward(rows, weights=weights)
         assert "ward scan" in events
         np.testing.assert_allclose(tree[-699:, 2], expected, rtol=1e-9)
@@ -118,14 +123,15 @@ def test_rows_that_bytes_cannot_rank_are_not_scanned():
     rng = np.random.default_rng(0)
     far_groups = rng.normal(size=(600, 40)) + 100 * (np.arange(600)[:, None] % 3 == 0)
     for x in far_groups, np.eye(300):
-        with traced() as events:
+        with forced(block=4), traced() as events:
             canopies.ward(x)
         assert "ward scan" not in events
 
 
+@pytest.mark.parametrize(("n", "width"), [(100_000, 1), (1500, 90)], ids=["search", "table"])
 @pytest.mark.parametrize("distinct", [1, 7])
-def test_many_equal_rows_give_a_shallow_tree(distinct):
-    x = np.arange(100_000) % distinct
+def test_many_equal_rows_give_a_shallow_tree(distinct, n, width):
+    x = np.tile(np.arange(n)[:, None] % distinct, width)
     tree = canopies.ward(x)
     assert np.count_nonzero(tree[:, 2]) == distinct - 1
     depths = [0] * len(x)

@@ -19,13 +19,24 @@ pub struct Frame {
     /// With zeros up to a whole vector.
     pub origin: Vec<f64>,
     pub unit: f64,
+    /// For each vector of the origin, the nearest float32s, and what is left of it in units. It is
+    /// empty if float32 cannot hold those.
+    split_origin: Vec<[Column; 2]>,
 }
 
 impl Frame {
     pub fn new(origin: &[f64], unit: f64) -> Self {
         let mut origin = origin.to_vec();
         origin.resize(origin.len().next_multiple_of(LANES), 0.0);
-        Self { origin, unit: unit.max(LEAST_UNIT) }
+        let unit = unit.max(LEAST_UNIT);
+        let split = |part: &[f64; LANES]| {
+            let rest = |value: f64| (value - f64::from(value as f32)) / unit;
+            [part.map(|value| value as f32), part.map(|value| rest(value) as f32)]
+        };
+        let fits = (1e-12..1e12).contains(&unit) && origin.iter().all(|value| value.abs() < 1e24);
+        let split_origin =
+            if fits { origin.as_chunks().0.iter().map(split).collect() } else { Vec::new() };
+        Self { origin, unit, split_origin }
     }
 
     /// Round the middle of the rows, so that a typical one has length 1.
@@ -82,17 +93,38 @@ impl Frame {
         let scale = self.unit.recip();
         for start in (0..width).step_by(N) {
             let origin = *window(&self.origin, start);
+            let split_origin = self.split_origin.get(start / LANES);
             let mut square = [simd.splat_int(0); LANES];
             for lane in 0..LANES {
                 prefetch(&values[next[lane] * width + start..][..1]);
                 // What lies past the end of a row goes to columns that are dropped.
-                let rest = &values[rows[lane] * width + start..];
-                let cells = rest.first_chunk::<N>().copied().unwrap_or_else(|| padded(rest));
+                let onward = &values[rows[lane] * width + start..];
+                let spare;
+                let cells = match onward.first_chunk::<N>() {
+                    Some(cells) => cells,
+                    None => {
+                        spare = padded(onward);
+                        &spare
+                    }
+                };
                 let mut offsets = [0.0; LANES];
-                for at in 0..N {
-                    offsets[at] = ((cells[at].into() - origin[at]) * scale) as f32;
-                }
-                square[lane] = as_ints(simd, simd.load(&offsets));
+                let offsets = match split_origin {
+                    // No float32 is nearer to the origin than `near` is. So the difference is at
+                    // most twice the offset, `rest` at most once, and the offset errs by at most
+                    // 8 roundings of 2^-24.
+                    Some([near, rest]) if size_of::<T>() == size_of::<f32>() => {
+                        offsets[..N].copy_from_slice(bytemuck::cast_slice(cells));
+                        let differences = simd.sub(simd.load(&offsets), simd.load(near));
+                        simd.sub(simd.mul(differences, simd.splat(scale as f32)), simd.load(rest))
+                    }
+                    _ => {
+                        for at in 0..N {
+                            offsets[at] = ((cells[at].into() - origin[at]) * scale) as f32;
+                        }
+                        simd.load(&offsets)
+                    }
+                };
+                square[lane] = as_ints(simd, offsets);
             }
             let columns = &mut columns[start..];
             for (at, &offsets) in simd.transpose(square)[..N].iter().enumerate() {

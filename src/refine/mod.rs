@@ -2,6 +2,7 @@
 
 pub mod components;
 pub mod dbscan;
+pub mod distances;
 mod frame;
 pub mod kmeans;
 pub mod link;

@@ -51,7 +51,8 @@ impl Pairs {
         });
         order.rows.resize(order.rows.len() / WORD * WORD + WORD, 0);
         let classes = class_places.windows(2).map(|at| (at[0]..at[1], order.canopies_at(at[0])));
-        let (words, n_rows) = (pack(order.n_canopies, classes), memberships.core_labels().len());
+        let words = pack(order.n_canopies, classes);
+        let n_rows = memberships.core_labels().len();
         let mut pairs = Self { level, n_rows, order, class_places, words, pair_starts: Vec::new() };
         pairs.pair_starts = pairs.count_by_class();
         pairs
@@ -89,7 +90,8 @@ impl Pairs {
         let size = pool::task_size(len, 1 << 14, 1 << 20);
         let tasks = lower.chunks_mut(size).zip(higher.chunks_mut(size));
         pool::map(tasks.zip(wanted.step_by(size)), |((lower, higher), start)| {
-            let (wanted, mut at) = (start..start + lower.len() as u64, 0);
+            let wanted = start..start + lower.len() as u64;
+            let mut at = 0;
             self.visit(
                 wanted,
                 &self.order.rows,
@@ -115,7 +117,8 @@ impl Pairs {
     /// as the entry of `names` at its place.
     #[inline(always)]
     pub fn visit(&self, wanted: Range<u64>, names: &[u32], mut show: impl FnMut(u32, &[u32])) {
-        let (mut union, mut partners) = (Union::new(self), Vec::new());
+        let mut union = Union::new(self);
+        let mut partners = Vec::new();
         let mut class = self.pair_starts.partition_point(|&start| start <= wanted.start) - 1;
         let mut pair = self.pair_starts[class];
         dispatch!(self.level, |simd| while pair < wanted.end {
@@ -169,8 +172,11 @@ fn pack<'a>(
     n_canopies: usize,
     classes: impl Iterator<Item = (Range<u32>, &'a [u32])>,
 ) -> Lists<Word> {
-    let (mut entries, mut latest) = (Vec::<(u32, Word)>::new(), vec![0; n_canopies]);
-    let (mut start, width) = (0, WORD as u32);
+    let width = WORD as u32;
+    let mut entries = Vec::<(u32, Word)>::new();
+    let mut latest = vec![0; n_canopies];
+    // The first entry for the word at hand.
+    let mut start = 0;
     for (places, canopies) in classes {
         pool::checkpoint();
         for index in places.start / width..places.end.div_ceil(width) {
@@ -227,7 +233,8 @@ impl<'a> Union<'a> {
     fn before(&mut self, class: usize) -> &[Word] {
         let Self { pairs, seen, found } = self;
         let place = pairs.class_places[class] as usize;
-        let (mut len, mut last) = (0, Word { index: (place / WORD) as u32, places: 0 });
+        let mut last = Word { index: (place / WORD) as u32, places: 0 };
+        let mut len = 0;
         for &canopy in pairs.order.canopies_at(place as u32) {
             let words = pairs.words.of(canopy as usize);
             if found.len() < len + words.len() {

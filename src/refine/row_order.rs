@@ -45,12 +45,17 @@ impl RowOrder {
                 pool::checkpoint();
                 let start = len;
                 for member in members.of_mut(canopy as usize) {
-                    let (row, place) = (*member, seen[*member as usize]);
+                    // With no branch: a row that has a place writes to a slot that is still free.
+                    let row = *member;
+                    let place = seen[row as usize];
                     *member = place.min(len as u32);
-                    (seen[row as usize], rows[len]) = (*member, row);
+                    seen[row as usize] = *member;
+                    rows[len] = row;
                     len += usize::from(place == UNSEEN);
                 }
-                unsorted.extend((len - start >= LEAST_TO_SORT).then_some(start..len));
+                if len - start >= LEAST_TO_SORT {
+                    unsorted.push(start..len);
+                }
             }
             group_starts.push(len as u32);
         }

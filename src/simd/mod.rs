@@ -80,6 +80,12 @@ pub trait Simd: Copy {
     /// Lane `i` of the result is lane `lanes[i]` of `a`; each must be under 16.
     fn permute(self, a: Self::Ints, lanes: Self::Ints) -> Self::Ints;
 
+    /// `a * b + c`, rounded once. A back end whose `mul_add` rounds twice must replace this.
+    #[inline(always)]
+    fn fused_mul_add(self, a: Self::Floats, b: Self::Floats, c: Self::Floats) -> Self::Floats {
+        self.mul_add(a, b, c)
+    }
+
     /// For each bit, the carry and the sum of adding the three.
     #[inline(always)]
     fn full_add(self, a: Self::Ints, b: Self::Ints, c: Self::Ints) -> [Self::Ints; 2] {

@@ -37,6 +37,7 @@ impl Simd for Portable {
         fn sub(a: Floats, b: Floats) -> Floats = |i| a[i] - b[i];
         fn mul(a: Floats, b: Floats) -> Floats = |i| a[i] * b[i];
         fn mul_add(a: Floats, b: Floats, c: Floats) -> Floats = |i| a[i] * b[i] + c[i];
+        fn fused_mul_add(a: Floats, b: Floats, c: Floats) -> Floats = |i| a[i].mul_add(b[i], c[i]);
         fn abs(a: Floats) -> Floats = |i| a[i].abs();
         fn min(a: Floats, b: Floats) -> Floats = |i| if a[i] < b[i] { a[i] } else { b[i] };
         fn max(a: Floats, b: Floats) -> Floats = |i| if a[i] > b[i] { a[i] } else { b[i] };

@@ -115,7 +115,9 @@ class CanopyKMeans(
     def predict(self, X: Any) -> Indices:
         """Each row's nearest center. Ties go to the first."""
         _, space, centers, metric = self._beside_centers(X)
-        return evaluate(space, None, centers, metric)[0]
+        if metric.direction_only:
+            return centers.nearest(space, 1)[0]
+        return _core.kmeans_labels(space, centers)
 
     def score(self, X: Any, y: object = None, sample_weight: ArrayLike | None = None) -> float:
         """Minus the inertia of `X` about the centers. `y` is ignored."""

@@ -9,6 +9,7 @@ use crate::python::arrays::array;
 use crate::python::place::guarded;
 use crate::python::space::PySpace;
 use crate::python::{Float64s, Int64s, Place, int64s};
+use crate::refine::distances::{distances, single_distances};
 use crate::refine::kmeans::{self as algorithm, Options, Weights};
 use crate::refine::matrix::Matrix;
 use crate::rows::Float;
@@ -25,7 +26,8 @@ pub fn kmeans_seeds<'py>(
     count: usize,
     seed: u64,
 ) -> PyResult<Float64s<'py>> {
-    let (settings, weights) = (Settings::from_env()?, borrow(&weights)?);
+    let settings = Settings::from_env()?;
+    let weights = borrow(&weights)?;
     array(
         py,
         run(py, space, count, |space| algorithm::seeds(space, weights, count, seed, settings))?,
@@ -41,7 +43,8 @@ pub fn kmeans_plus_plus<'py>(
     count: usize,
     seed: u64,
 ) -> PyResult<Float64s<'py>> {
-    let (level, weights) = (Settings::from_env()?.simd, borrow(&weights)?);
+    let level = Settings::from_env()?.simd;
+    let weights = borrow(&weights)?;
     let cells = run(py, space, count, |space| {
         with_matrix!(space.rows, |matrix| algorithm::plus_plus(matrix, weights, count, seed, level))
     })?;
@@ -57,7 +60,8 @@ pub fn kmeans<'py>(
     start: &PySpace,
     options: (usize, f64, bool, bool),
 ) -> PyResult<(Float64s<'py>, Int64s<'py>, f64, usize)> {
-    let (settings, weights) = (Settings::from_env()?, borrow(&weights)?);
+    let settings = Settings::from_env()?;
+    let weights = borrow(&weights)?;
     let (max_iter, tol, spherical, float32) = options;
     let options = Options { max_iter, tol, spherical, float32 };
     let cells = widen(py, start)?;
@@ -69,6 +73,21 @@ pub fn kmeans<'py>(
     Ok((array(py, fit.centers)?, int64s(py, &fit.labels)?, fit.inertia, fit.iterations))
 }
 
+/// The labels that `centers` give.
+#[pyfunction]
+pub fn kmeans_labels<'py>(
+    py: Python<'py>,
+    space: &PySpace,
+    centers: &PySpace,
+) -> PyResult<Int64s<'py>> {
+    let settings = Settings::from_env()?;
+    let cells = widen(py, centers)?;
+    let labels = run(py, space, centers.len, |space| {
+        with_matrix!(space.rows, |matrix| algorithm::labels(matrix, cells, settings))
+    })?;
+    int64s(py, &labels)
+}
+
 /// The labels and the inertia that `centers` give.
 #[pyfunction]
 pub fn kmeans_evaluate<'py>(
@@ -77,7 +96,8 @@ pub fn kmeans_evaluate<'py>(
     weights: WeightsArray,
     centers: &PySpace,
 ) -> PyResult<(Int64s<'py>, f64)> {
-    let (settings, weights) = (Settings::from_env()?, borrow(&weights)?);
+    let settings = Settings::from_env()?;
+    let weights = borrow(&weights)?;
     let cells = widen(py, centers)?;
     let (labels, inertia) = run(py, space, centers.len, |space| {
         with_matrix!(space.rows, |matrix| algorithm::evaluate(matrix, weights, cells, settings))
@@ -96,17 +116,15 @@ pub fn kmeans_distances<'py>(
     let level = Settings::from_env()?.simd;
     let cells = widen(py, centers)?;
     let points = Matrix { values: &cells, width: cells.len() / centers.len };
-    macro_rules! lines {
-        ($convert:expr) => {{
-            let lines = run(py, space, centers.len, |space| {
-                with_matrix!(space.rows, |matrix| algorithm::distances(
-                    matrix, points, level, $convert
-                ))
-            })?;
-            Ok(array(py, lines)?.into_any())
-        }};
+    if float32 {
+        let measure =
+            |space: Space| with_matrix!(space.rows, |rows| single_distances(rows, points, level));
+        Ok(array(py, run(py, space, centers.len, measure)?)?.into_any())
+    } else {
+        let measure =
+            |space: Space| with_matrix!(space.rows, |rows| distances(rows, points, level));
+        Ok(array(py, run(py, space, centers.len, measure)?)?.into_any())
     }
-    if float32 { lines!(|distance| distance as f32) } else { lines!(|distance| distance) }
 }
 
 /// The cells of the rows, each scaled to unit length.

@@ -16,6 +16,7 @@ pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(kmeans::kmeans, module)?)?;
     module.add_function(wrap_pyfunction!(kmeans::kmeans_seeds, module)?)?;
     module.add_function(wrap_pyfunction!(kmeans::kmeans_plus_plus, module)?)?;
+    module.add_function(wrap_pyfunction!(kmeans::kmeans_labels, module)?)?;
     module.add_function(wrap_pyfunction!(kmeans::kmeans_evaluate, module)?)?;
     module.add_function(wrap_pyfunction!(kmeans::kmeans_distances, module)?)?;
     module.add_function(wrap_pyfunction!(kmeans::unit_rows, module)?)?;

@@ -30,7 +30,8 @@ impl PyPairs {
         batch_size: u64,
         threads: usize,
     ) -> PyResult<Self> {
-        let (stored, level) = (&memberships.stored, Settings::from_env()?.simd);
+        let stored = &memberships.stored;
+        let level = Settings::from_env()?.simd;
         let build = || Pairs::new(stored, level);
         let pairs = Place::for_bytes(4 * stored.total(), threads).run(py, build)?;
         Ok(Self { pairs, batch_size, threads, handed_out: IteratorLock::new(0) })
@@ -71,7 +72,8 @@ impl PyPairs {
             "average" => Linkage::Average,
             _ => return Err(PyValueError::new_err(format!("unknown linkage {linkage:?}"))),
         };
-        let (py, distances) = (distances.py(), distances.as_slice()?);
+        let py = distances.py();
+        let distances = distances.as_slice()?;
         let place = Place::for_bytes(8 * (distances.len() + self.pairs.n_rows()), self.threads);
         let matrix =
             place.run(py, || agglomerate(&self.pairs, distances, Rule { linkage, missing }));

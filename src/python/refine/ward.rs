@@ -19,7 +19,8 @@ pub fn ward<'py>(
     weights: Option<PyReadonlyArray1<f64>>,
     report: Py<PyAny>,
 ) -> PyResult<Float64s<'py>> {
-    let (settings, len, threads) = (Settings::from_env()?, space.len, space.threads);
+    let settings = Settings::from_env()?;
+    let PySpace { len, threads, .. } = *space;
     let weights = weights.as_ref().map(PyReadonlyArray1::as_slice).transpose()?;
     let lines = space.view(py, |space| {
         let place = Place::for_bytes(space.rows.nbytes() * len.div_ceil(64), threads);

@@ -92,12 +92,16 @@ impl<'a, T: Float> Assignment<'a, T> {
             Method::Hamerly(bounds) => bounds.update(*matrix, labels, centroids, drifts, margin),
             Method::Yinyang(bounds) => bounds.update(*matrix, labels, centroids, drifts, margin),
             Method::Search(settings) => {
-                let targets = centroids.matrix().as_rows();
-                let space = Space { metric: &EUCLIDEAN, rows: &targets };
-                let nearest = Index::new(*settings).nearest(space, &matrix.as_rows(), TopK::new(1));
-                *labels = nearest.iter().map(|near| near.row).collect();
+                *labels = search(*matrix, centroids, *settings);
                 false
             }
         }
     }
+}
+
+/// Each row's nearest centroid, with no bounds for a later step.
+pub fn search<T: Float>(matrix: Matrix<T>, centroids: &Centroids, settings: Settings) -> Vec<u32> {
+    let space = Space { metric: &EUCLIDEAN, rows: &centroids.matrix().as_rows() };
+    let nearest = Index::new(settings).nearest(space, &matrix.as_rows(), TopK::new(1));
+    nearest.iter().map(|near| near.row).collect()
 }

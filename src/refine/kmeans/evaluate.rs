@@ -3,13 +3,13 @@
 use std::ops::Range;
 
 use super::Weights;
-use super::assign::Assignment;
+use super::assign::{Assignment, search};
 use super::centroids::Centroids;
-use super::distances::{BLOCK, Blocks};
 use super::kernel::{self, Nearest};
 use super::packed::PackedCentroids;
 use crate::base::memory::zeroed;
 use crate::base::pool;
+use crate::refine::distances::{BLOCK, Blocks};
 use crate::refine::matrix::{Matrix, fast_square};
 use crate::refine::sketch::WIDEST;
 use crate::rows::Float;
@@ -18,6 +18,12 @@ use crate::simd::{LANES, dispatch};
 
 /// Up to this many centroids, a single step gains nothing from ruling some out.
 const MOST_FOR_ONE_PASS: usize = 128;
+/// Centroids with more cells do not stay in the cache as float64. An index settles ties in float32.
+const MOST_CELLS_FOR_BOUNDS: usize = 1 << 18;
+
+pub fn labels<T: Float>(matrix: Matrix<T>, centers: Vec<f64>, settings: Settings) -> Vec<u32> {
+    label_and_sum(matrix, None, centers, settings).0
+}
 
 pub fn evaluate<T: Float>(
     matrix: Matrix<T>,
@@ -25,29 +31,40 @@ pub fn evaluate<T: Float>(
     centers: Vec<f64>,
     settings: Settings,
 ) -> (Vec<u32>, f64) {
+    label_and_sum(matrix, Some(weights), centers, settings)
+}
+
+/// The sum is the inertia, if there are `weights` for it.
+fn label_and_sum<T: Float>(
+    matrix: Matrix<T>,
+    weights: Option<Weights>,
+    centers: Vec<f64>,
+    settings: Settings,
+) -> (Vec<u32>, f64) {
     let centroids = Centroids::new(centers, matrix.width, settings.simd);
     if centroids.len() <= BLOCK {
         let blocks = Blocks::new(centroids.matrix(), centroids.level);
         return in_parts(matrix, blocks.rows_at_once(), |rows, labels| {
-            among_few(matrix, weights, rows, labels, &blocks, &centroids)
+            among_few(matrix, weights.unwrap_or(Weights(None)), rows, labels, &blocks, &centroids)
         });
     }
     if centroids.len() > MOST_FOR_ONE_PASS || matrix.width > WIDEST {
-        let Assignment { labels, centroids, .. } = Assignment::new(matrix, centroids, settings);
-        let inertia = inertia(matrix, weights, &labels, &centroids);
+        let labels = if centroids.values.len() > MOST_CELLS_FOR_BOUNDS {
+            search(matrix, &centroids, settings)
+        } else {
+            Assignment::new(matrix, centroids.clone(), settings).labels
+        };
+        let inertia = weights.map_or(0.0, |weights| inertia(matrix, weights, &labels, &centroids));
         return (labels, inertia);
     }
     let packed = PackedCentroids::of_all(&centroids);
-    in_parts(
-        matrix,
-        (matrix.rows_per_part() / 4).clamp(128, 2048).next_multiple_of(LANES),
-        |rows, labels| {
-            let numbers = Vec::from_iter(rows.start as u32..rows.end as u32);
-            let found = kernel::nearest(matrix, &numbers, &packed, &centroids);
-            labels.iter_mut().zip(found).for_each(|(label, nearest)| *label = nearest.label);
-            inertia_of(matrix, weights, rows, labels, &centroids)
-        },
-    )
+    let size = (matrix.rows_per_part() / 4).clamp(128, 2048).next_multiple_of(LANES);
+    in_parts(matrix, size, |rows, labels| {
+        let numbers = Vec::from_iter(rows.start as u32..rows.end as u32);
+        let found = kernel::nearest(matrix, &numbers, &packed, &centroids);
+        labels.iter_mut().zip(found).for_each(|(label, nearest)| *label = nearest.label);
+        weights.map_or(0.0, |weights| inertia_of(matrix, weights, rows, labels, &centroids))
+    })
 }
 
 /// Has `work` label each `size` rows, and adds up what it returns.

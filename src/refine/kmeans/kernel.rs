@@ -149,7 +149,7 @@ impl<'a, S: ByteDot, const BLOCK: usize, const BYTES: bool> Kernel<'a, S, BLOCK,
         let PackedCentroids { frame, members, quantization, .. } = self.packed;
         let lengths = squares.map(f32::sqrt);
         // In units of 2^-24 (|y| + |v|)^2, with |v| <= 1: rounding the coordinates moves a squared
-        // distance by 2, the three sums over the columns by their number, and the steps from those
+        // distance by 16, the three sums over the columns by their number, and the steps from those
         // sums to a bound by 7. EPSILON is two such units.
         let relative = (self.columns.len() + 16) as f32 * f32::EPSILON;
         let mut errors: [f32; LANES] =

@@ -9,14 +9,12 @@
 //!     hamerly        two bounds a row; the kernel measures the unsure rows against packed centroids
 //!     yinyang        a bound for each group of centroids, for many columns and no clear clusters
 //! evaluate           the labels and the inertia that given centers have
-//! distances          from every row to every centroid
 //! centroids          points in float64, and the rounding of their distances
 //! sphere             rows of unit length, for cosine
 //! ```
 
 mod assign;
 mod centroids;
-mod distances;
 mod evaluate;
 mod hamerly;
 mod kernel;
@@ -33,9 +31,8 @@ use std::ops::Range;
 
 use assign::Assignment;
 use centroids::Centroids;
-pub use distances::distances;
-pub use evaluate::evaluate;
 use evaluate::inertia;
+pub use evaluate::{evaluate, labels};
 use means::Means;
 pub use plus_plus::plus_plus;
 pub use seeds::seeds;

@@ -3,10 +3,10 @@
 //! A row's *cost* is its weight times its squared distance from the nearest seed so far. Each step
 //! draws some rows in proportion to their costs, and takes the one that leaves the least in all.
 
-use super::distances::{BLOCK, Blocks};
 use super::{Matrix, Weights};
 use crate::base::memory::zeroed;
 use crate::base::pool;
+use crate::refine::distances::{BLOCK, Blocks};
 use crate::rows::{Float, uniforms};
 use crate::simd::Level;
 

@@ -60,12 +60,14 @@ impl Graph {
     fn tidy(&mut self, cluster: u32, edges: &mut Vec<Edge>) {
         let mut kept = 0;
         for at in 0..edges.len() {
-            let (to, known) = (self.merged.root(edges[at].to), edges[at].known);
+            let to = self.merged.root(edges[at].to);
+            let known = edges[at].known;
             let slot = &mut self.slots[to as usize];
             match edges[..kept].get_mut(*slot as usize).filter(|edge| edge.to == to) {
                 Some(edge) => edge.known = self.rule.combine(edge.known, known),
                 None => {
-                    (edges[kept], *slot) = (Edge { to, known }, kept as u32);
+                    edges[kept] = Edge { to, known };
+                    *slot = kept as u32;
                     kept += usize::from(to != cluster);
                 }
             }
@@ -76,7 +78,8 @@ impl Graph {
     fn scan(&mut self, cluster: u32) -> Option<(u32, f64)> {
         let mut edges = take(&mut self.edges[cluster as usize]);
         self.tidy(cluster, &mut edges);
-        let (size, mut best) = (self.sizes[cluster as usize], (cluster, f64::INFINITY));
+        let size = self.sizes[cluster as usize];
+        let mut best = (cluster, f64::INFINITY);
         edges.retain(|edge| {
             let distance = self.rule.distance(edge.known, [size, self.sizes[edge.to as usize]]);
             if let Some(distance) = distance.filter(|&distance| distance < best.1) {
@@ -96,7 +99,8 @@ impl Graph {
         for edge in take(&mut self.edges[cluster as usize]) {
             hub.add(edge, &self.sizes, self.rule);
         }
-        (self.hubs[cluster as usize], self.has_hubs) = (Some(hub), true);
+        self.hubs[cluster as usize] = Some(hub);
+        self.has_hubs = true;
     }
 
     /// Hubs do not tidy their edges, so they are told of each merge next to them.

@@ -29,7 +29,8 @@ pub struct Merge {
 
 /// SciPy's linkage matrix, from a distance for each of `pairs`.
 pub fn agglomerate(pairs: &Pairs, distances: &[f64], rule: Rule) -> Vec<[f64; 4]> {
-    let (rows, names) = (pairs.rows(), pairs.places());
+    let rows = pairs.rows();
+    let names = pairs.places();
     let cluster_part = |(places, numbers)| {
         let edges = edges(pairs, &names, &places, numbers, distances, rule.missing);
         let mut merges = chain(places.len(), &mut Graph::new(edges, rule));
@@ -88,6 +89,9 @@ fn edges(
 
 /// Clusters under a linkage by which no merge brings a third cluster nearer.
 pub trait Clusters {
+    /// Whether a union starts no chain until the others have, which keeps a tree of ties shallow.
+    const TAKE_TURNS: bool = false;
+
     fn exists(&self, cluster: u32) -> bool;
     /// The nearest other cluster and its distance, unless there is none to merge with.
     fn nearest(&mut self, cluster: u32) -> Option<(u32, f64)>;
@@ -97,15 +101,17 @@ pub trait Clusters {
 
 /// Merges clusters `0..len` for as long as any has a neighbour. The merges are not sorted, but
 /// none comes before, or is lower than, those that it builds on.
-pub fn chain(len: usize, clusters: &mut impl Clusters) -> Vec<Merge> {
+pub fn chain<C: Clusters>(len: usize, clusters: &mut C) -> Vec<Merge> {
     let mut merges = Vec::new();
     let mut heights = vec![0.0; len];
     let mut chained = vec![false; len];
     // Each cluster is the nearest to the one before it, and has its distance from that one.
     let mut chain: Vec<(u32, f64)> = Vec::new();
-    let mut starts: Vec<u32> = (0..len as u32).rev().collect();
-    while let Some(start) = starts.pop() {
-        chain.extend(clusters.exists(start).then_some((start, f64::INFINITY)));
+    let mut starts = VecDeque::from_iter(0..len as u32);
+    while let Some(start) = starts.pop_front() {
+        if clusters.exists(start) {
+            chain.push((start, f64::INFINITY));
+        }
         while let Some(&(tip, distance)) = chain.last() {
             pool::checkpoint();
             chained[tip as usize] = true;
@@ -119,10 +125,13 @@ pub fn chain(len: usize, clusters: &mut impl Clusters) -> Vec<Merge> {
             let Some((previous, _)) = chain.pop() else { break };
             let height = distance.max(heights[tip as usize]).max(heights[previous as usize]);
             let union = clusters.merge(tip, previous);
-            (heights[union as usize], chained[union as usize]) = (height, false);
+            heights[union as usize] = height;
+            chained[union as usize] = false;
             merges.push(Merge { items: [tip, previous], height });
-            if union == start {
-                starts.push(union);
+            if union == start && C::TAKE_TURNS {
+                starts.push_back(union);
+            } else if union == start {
+                starts.push_front(union);
             }
         }
     }
@@ -132,7 +141,9 @@ pub fn chain(len: usize, clusters: &mut impl Clusters) -> Vec<Merge> {
 /// SciPy's linkage matrix of `len` rows. What the `merges` leave apart joins at `missing`.
 pub fn matrix(len: usize, mut merges: Vec<Merge>, missing: f64) -> Vec<[f64; 4]> {
     merges.sort_by(|a, b| a.height.total_cmp(&b.height));
-    let (mut sets, mut matrix) = (UnionFind::new(len), Vec::with_capacity(len));
+    let mut sets = UnionFind::new(len);
+    let mut matrix = Vec::with_capacity(len);
+    // For the root of each set, its cluster's number and size.
     let mut nodes: Vec<[f64; 2]> = (0..len).map(|row| [row as f64, 1.0]).collect();
     let mut join = |sets: &mut UnionFind, items: [u32; 2], height: f64| {
         pool::checkpoint();

@@ -11,6 +11,7 @@
 //!   do so as fast as merges pay for it. So where few pairs can merge at a time, as along a chain or
 //!   round a hub, this turns into the nearest-neighbour chain (Murtagh, 1983).
 //! - Among many columns a search is costly, so each leaves a [`shortlist`] that spares the next few.
+//! - Rows that are few beside their columns get no search, but a [`table`] of all the costs.
 //!
 //! All sums are float64 in a fixed order, and no batch depends on the threads.
 
@@ -20,6 +21,7 @@ mod scale;
 mod scan;
 mod search;
 mod shortlist;
+mod table;
 mod tree;
 
 use std::collections::VecDeque;
@@ -50,6 +52,10 @@ pub fn merges<T: Float>(
     let len = matrix.len();
     if len < 2 {
         return Vec::new();
+    }
+    if table::suits(len, matrix.width) && settings.block.is_none() {
+        trace::record(|| "ward table");
+        return table::merges(matrix, weights, settings.simd, progress);
     }
     let mut ward = Ward::new(Clusters::new(matrix, weights, settings.simd), settings);
     let mut allowance = len;
