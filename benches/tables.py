@@ -32,15 +32,20 @@ def mixed_table(n_rows: int) -> pd.DataFrame:
     return table.mask(rng.random(table.shape) < 0.05)
 
 
-def time_encode(n_rows: int) -> None:
-    table = mixed_table(n_rows)
+def column_transformer(table: pd.DataFrame) -> ColumnTransformer:
+    """For a `mixed_table`."""
     numbers, words = list(table.columns[:6]), list(table.columns[6:])
     scaled = make_pipeline(SimpleImputer(), MinMaxScaler())
     one_hot = make_pipeline(
         SimpleImputer(strategy="most_frequent"),
         OneHotEncoder(drop="if_binary", sparse_output=False),
     )
-    peer = ColumnTransformer([("numbers", scaled, numbers), ("words", one_hot, words)])
+    return ColumnTransformer([("numbers", scaled, numbers), ("words", one_hot, words)])
+
+
+def time_encode(n_rows: int) -> None:
+    table = mixed_table(n_rows)
+    peer = column_transformer(table)
     theirs = best_time(lambda: peer.fit_transform(table).shape)[0]
     print(f"{n_rows:,} mixed rows: ColumnTransformer {theirs:.4f} s")
     arrow = pa.Table.from_pandas(table)
