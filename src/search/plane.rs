@@ -33,6 +33,14 @@ impl Plane {
         self.0[lane / 64] |= 1 << (lane % 64);
     }
 
+    pub fn include(&mut self, other: &Self) {
+        self.0.iter_mut().zip(other.0).for_each(|(word, more)| *word |= more);
+    }
+
+    pub fn invert(&mut self) {
+        self.0 = self.0.map(|word| !word);
+    }
+
     #[inline(always)]
     pub fn get(&self, lane: usize) -> usize {
         (self.0[lane / 64] >> (lane % 64) & 1) as usize
@@ -197,7 +205,6 @@ pub fn add_up<S: Simd, T>(
     }
 }
 
-/// A tree of carry-save adders (Harley and Seal).
 #[inline(always)]
 fn add_up_in_registers<S: Simd, T>(
     simd: S,
@@ -205,19 +212,34 @@ fn add_up_in_registers<S: Simd, T>(
     load: &impl Fn(&T) -> Flags<S>,
 ) -> [Flags<S>; IN_REGISTERS] {
     let mut sums = [Flags::filled(simd, false); IN_REGISTERS];
+    let (low, high) = sums.split_first_chunk_mut().expect("three planes or more");
     for eight in items {
-        let mut fours = [sums[0]; 2];
-        for half in 0..2 {
-            let first = sums[0].add_two(load(&eight[4 * half]), load(&eight[4 * half + 1]));
-            let second = sums[0].add_two(load(&eight[4 * half + 2]), load(&eight[4 * half + 3]));
-            fours[half] = sums[1].add_two(first, second);
-        }
-        let mut carry = sums[2].add_two(fours[0], fours[1]);
-        for sum in &mut sums[3..] {
+        let mut carry = add_eight(
+            low,
+            #[inline(always)]
+            |at| load(&eight[at]),
+        );
+        for sum in &mut *high {
             (carry, *sum) = (*sum & carry, *sum ^ carry);
         }
     }
     sums
+}
+
+/// Adds eight planes, which `make` gives in order, to the lowest bits of a counter. Returns the
+/// carry out. It is a tree of carry-save adders (Harley and Seal).
+#[inline(always)]
+pub fn add_eight<S: Simd>(
+    [ones, twos, fours]: &mut [Flags<S>; 3],
+    mut make: impl FnMut(usize) -> Flags<S>,
+) -> Flags<S> {
+    let mut carries = [*ones; 2];
+    for (half, carry) in carries.iter_mut().enumerate() {
+        let first = ones.add_two(make(4 * half), make(4 * half + 1));
+        let second = ones.add_two(make(4 * half + 2), make(4 * half + 3));
+        *carry = twos.add_two(first, second);
+    }
+    fours.add_two(carries[0], carries[1])
 }
 
 /// The rows for which `counter` holds `threshold` or more.

@@ -4,64 +4,38 @@
 //! strings are sorted by length and stored position by position, so that one cell of the edit table
 //! is a few logic operations on planes (Myers' recurrences, 1999). Only the diagonals that a near
 //! string can use are filled (Ukkonen, 1985), and a block is left as soon as all its strings are
-//! too far. Characters are compared by six bits alone, so the result is a lower bound.
-//! Long strings first compare their [`bigrams`], which most often leaves no table to fill.
+//! too far. The table gives the distance between strings of common characters, and a lower bound
+//! for the others, which the reference then measures.
 
-use super::bigrams::{self, Profile};
+use super::block::{Block, Encoding, Pattern, Survivors};
 use super::edit_table::{Band, EditTable};
 use super::text;
-use crate::base::memory::zeroed;
-use crate::base::row_set::{RowSet, ones};
-use crate::base::{pool, trace};
+use crate::base::pool;
+use crate::base::row_set::RowSet;
 use crate::metric::Space;
 use crate::metric::reference::levenshtein_up_to;
-use crate::rows::{Str, Text};
-use crate::search::plane::{PLANE_ROWS, Plane, WORDS};
-use crate::search::{Collector, Search, Task};
+use crate::rows::Text;
+use crate::search::plane::PLANE_ROWS;
+use crate::search::{Collector, Radii, Search, Task};
 use crate::simd::{Level, Simd, dispatch};
 use crate::with_chars;
 
-/// A character sets one plane for its low three bits, and one for the next three.
-pub type Position = [Plane; 16];
-
-fn classes(string: Str) -> Vec<u8> {
-    with_chars!(string, |chars| chars.iter().map(|&c| (u64::from(c) % 64) as u8).collect())
-}
-
-/// The strings of one length in a block.
-pub struct Group {
-    pub len: usize,
-    pub count: usize,
-    pub mask: Plane,
-}
-
-struct Block {
-    rows: Vec<u32>,
-    groups: Vec<Group>,
-    /// Only the first positions of strings that are much longer than most in the block.
-    positions: Vec<Position>,
-    /// Those of the last rows, which are long.
-    profiles: Vec<Profile>,
-}
-
 pub struct Banded {
     level: Level,
-    buckets: usize,
+    encoding: Encoding,
     blocks: Vec<Block>,
 }
 
 /// One query's part in a pass: it wants the rows at `fewest` to `most` edits.
 struct Wanted {
     query: usize,
-    classes: Vec<u8>,
-    /// If the query is long.
-    profile: Option<Profile>,
+    pattern: Pattern,
     fewest: usize,
     most: usize,
 }
 
 impl Banded {
-    pub fn new(text: &Text, level: Level) -> Self {
+    pub fn new(text: &Text, radii: Option<Radii>, level: Level) -> Self {
         // Strings that start alike drop out of a block together.
         let key = |row: usize| {
             let string = text.row(row);
@@ -73,52 +47,100 @@ impl Banded {
         };
         let mut keys: Vec<_> = (0..text.count()).map(key).collect();
         pool::sort(&mut keys);
-        Self::of_sorted(text, level, &Vec::from_iter(keys.into_iter().map(|key| key.1)))
+        let encoding = Encoding::new(text, radii.map(|radii| radii.outer as usize));
+        let mut banded = Self { level, encoding, blocks: Vec::new() };
+        banded.hold(text, &Vec::from_iter(keys.into_iter().map(|key| key.1)));
+        banded
     }
 
-    fn of_sorted(text: &Text, level: Level, rows: &[u32]) -> Self {
-        let buckets = bigrams::bucket_count(text);
-        let blocks = pool::map(rows.chunks(PLANE_ROWS), |rows| Block::new(text, rows, buckets));
-        Self { level, buckets, blocks }
+    fn hold(&mut self, text: &Text, sorted: &[u32]) {
+        self.blocks.clear();
+        let block = |rows| Block::new(text, rows, &self.encoding);
+        self.blocks = pool::map(sorted.chunks(PLANE_ROWS), block);
     }
 
     /// `wanted` is sorted by length.
     fn pass(&self, task: &Task, wanted: &mut [Wanted], out: &mut dyn Collector) {
         let mut table = EditTable::default();
-        let mut survivors = Vec::new();
         let widest = wanted.iter().map(|each| each.most).max().unwrap_or(0);
         for block in &self.blocks {
             let shortest = block.groups[0].len;
             let longest = block.groups[block.groups.len() - 1].len;
-            let first = wanted.partition_point(|each| each.classes.len() + widest < shortest);
-            let end = wanted.partition_point(|each| each.classes.len() <= longest + widest);
+            let first = wanted.partition_point(|each| each.len() + widest < shortest);
+            let end = wanted.partition_point(|each| each.len() <= longest + widest);
             let wanted = &mut wanted[first..end];
-            dispatch!(self.level, |simd| block.filter(simd, wanted, &mut table, &mut survivors));
-            for (at, left) in survivors.drain(..) {
-                for word in 0..WORDS {
-                    for bit in ones(left.0[word]) {
-                        wanted[at].measure(task, block.rows[64 * word + bit], out);
-                    }
-                }
-            }
+            dispatch!(self.level, |simd| visit(simd, task, block, wanted, &mut table, out));
+        }
+    }
+}
+
+#[inline(always)]
+fn visit<S: Simd>(
+    simd: S,
+    task: &Task,
+    block: &Block,
+    wanted: &mut [Wanted],
+    table: &mut EditTable,
+    out: &mut dyn Collector,
+) {
+    let mut last_shape = None;
+    let mut band = None;
+    for each in wanted {
+        pool::checkpoint();
+        if each.most < each.fewest {
+            continue;
+        }
+        let shape = Some((each.len(), each.most));
+        if shape != last_shape {
+            band = Band::new(simd, &block.groups, each.len(), each.most);
+            last_shape = shape;
+        }
+        if let Some(band) = &band
+            && let Some(survivors) = block.filter(simd, band, &each.pattern, table)
+        {
+            each.report(task, &block.rows, &survivors, table, out);
         }
     }
 }
 
 impl Wanted {
-    fn measure(&mut self, task: &Task, row: u32, out: &mut dyn Collector) {
+    #[inline(always)]
+    fn len(&self) -> usize {
+        self.pattern.classes.len()
+    }
+
+    #[inline(never)]
+    fn report(
+        &mut self,
+        task: &Task,
+        rows: &[u32],
+        survivors: &Survivors,
+        table: &EditTable,
+        out: &mut dyn Collector,
+    ) {
+        let table_most = self.most;
+        for lane in survivors.strings.lanes() {
+            let edits = match survivors.counted.get(lane) {
+                1 => Some(table_most - table.edits_to_spare(lane)),
+                _ => self.measure(task, rows[lane], out),
+            };
+            if let Some(edits) = edits.filter(|edits| (self.fewest..=self.most).contains(edits)) {
+                out.offer(self.query, rows[lane], edits as f64);
+                self.most = self.most.min(out.reach(self.query) as usize);
+            }
+        }
+    }
+
+    /// The edits, if the row may be wanted.
+    fn measure(&self, task: &Task, row: u32, out: &dyn Collector) -> Option<usize> {
         // Edits are whole numbers and tie often, and a tie goes to the lower row.
         let loses_a_tie = !out.wants(self.query, row, self.most as f64);
         if self.most < self.fewest + usize::from(loses_a_tie) {
-            return;
+            return None;
         }
         pool::checkpoint();
         let query = text(task.queries).row(self.query);
-        let edits = levenshtein_up_to(query, text(task.space.rows).row(row as usize), self.most);
-        if let Some(edits) = edits.filter(|&edits| edits >= self.fewest) {
-            out.offer(self.query, row, edits as f64);
-            self.most = self.most.min(out.reach(self.query) as usize);
-        }
+        levenshtein_up_to(query, text(task.space.rows).row(row as usize), self.most)
     }
 }
 
@@ -131,17 +153,15 @@ impl Search for Banded {
         let longest =
             self.blocks.last().and_then(|block| block.groups.last()).map_or(0, |group| group.len);
         let limit = |each: &Wanted, out: &dyn Collector| {
-            (out.reach(each.query) as usize).min(longest.max(each.classes.len()))
+            (out.reach(each.query) as usize).min(longest.max(each.len()))
         };
         let start = |query| {
-            let string = text(task.queries).row(query);
-            let is_long = string.count() >= bigrams::SHORTEST;
-            let profile = is_long.then(|| Profile::new(string, self.buckets));
-            Wanted { query, classes: classes(string), profile, fewest: 0, most: 0 }
+            let pattern = Pattern::new(text(task.queries).row(query), &self.encoding);
+            Wanted { query, pattern, fewest: 0, most: 0 }
         };
         let mut wanted: Vec<_> = task.range.clone().map(start).collect();
         // Queries that start alike leave a block at about the same line, which helps prediction.
-        wanted.sort_by(|a, b| (a.classes.len(), &a.classes).cmp(&(b.classes.len(), &b.classes)));
+        wanted.sort_by(|a, b| (a.len(), &a.pattern.classes).cmp(&(b.len(), &b.pattern.classes)));
         // Where the reach may shrink, the rings widen by steps, since a narrow one is much cheaper.
         while !wanted.is_empty() {
             for each in &mut wanted {
@@ -163,7 +183,7 @@ impl Search for Banded {
     fn forget(&mut self, space: Space, gone: &RowSet) {
         let rows = self.blocks.iter().flat_map(|block| &block.rows).copied();
         let kept: Vec<_> = rows.filter(|&row| !gone.contains(row)).collect();
-        *self = Self::of_sorted(text(space.rows), self.level, &kept);
+        self.hold(text(space.rows), &kept);
     }
 
     fn queries_per_task(&self, queries: usize) -> usize {
@@ -172,91 +192,5 @@ impl Search for Banded {
 
     fn block_size(&self) -> usize {
         (1024 * pool::threads()).min(self.blocks.len() * PLANE_ROWS / 16).max(256)
-    }
-}
-
-impl Block {
-    /// Adds the number of each query that some strings may be near, with those strings.
-    #[inline(always)]
-    fn filter<S: Simd>(
-        &self,
-        simd: S,
-        wanted: &[Wanted],
-        table: &mut EditTable,
-        survivors: &mut Vec<(usize, Plane)>,
-    ) {
-        let mut last_shape = None;
-        let mut band = None;
-        for (at, each) in wanted.iter().enumerate() {
-            pool::checkpoint();
-            if each.most < each.fewest {
-                continue;
-            }
-            let shape = Some((each.classes.len(), each.most));
-            if shape != last_shape {
-                band = Band::new(simd, &self.groups, each.classes.len(), each.most);
-                last_shape = shape;
-            }
-            let Some(band) = &band else { continue };
-            let mut left = band.strings.load(simd);
-            let mut count = band.count;
-            if let Some(profile) = &each.profile {
-                let near = self.near_by_bigrams(&band.strings, profile, each.most);
-                left = near.load(simd);
-                count = near.count() as usize;
-            }
-            if band.pays_for(count) {
-                left = table.filter(simd, band, left, &self.positions, &each.classes);
-            }
-            if !left.is_empty() {
-                survivors.push((at, left.store()));
-            }
-        }
-    }
-
-    /// Those of `strings` that have no profile, or one that allows `most` edits.
-    #[inline(always)]
-    fn near_by_bigrams(&self, strings: &Plane, query: &Profile, most: usize) -> Plane {
-        trace::record(|| "bigrams");
-        let first_long = self.rows.len() - self.profiles.len();
-        let mut near = Plane::NONE;
-        for word in 0..WORDS {
-            for bit in ones(strings.0[word]) {
-                let is_near = match (64 * word + bit).checked_sub(first_long) {
-                    Some(at) => query.fewest_edits(&self.profiles[at]) <= most,
-                    None => true,
-                };
-                near.0[word] |= u64::from(is_near) << bit;
-            }
-        }
-        near
-    }
-
-    fn new(text: &Text, rows: &[u32], buckets: usize) -> Self {
-        let (mut groups, mut start) = (Vec::new(), 0);
-        let lengths: Vec<_> = rows.iter().map(|&row| text.row(row as usize).count()).collect();
-        for same in lengths.chunk_by(usize::eq) {
-            groups.push(Group {
-                len: same[0],
-                count: same.len(),
-                mask: Plane::of(start..start + same.len()),
-            });
-            start += same.len();
-        }
-        let total: usize = lengths.iter().sum();
-        let stored = groups[groups.len() - 1].len.min(total / PLANE_ROWS + 64);
-        let mut positions = zeroed::<Position>(stored);
-        for (lane, &row) in rows.iter().enumerate() {
-            with_chars!(text.row(row as usize), |chars| for (position, &c) in
-                positions.iter_mut().zip(chars)
-            {
-                position[c as usize % 8].set(lane);
-                position[8 + c as usize / 8 % 8].set(lane);
-            });
-        }
-        let long = &rows[lengths.partition_point(|&len| len < bigrams::SHORTEST)..];
-        let profiles =
-            long.iter().map(|&row| Profile::new(text.row(row as usize), buckets)).collect();
-        Self { rows: rows.to_vec(), groups, positions, profiles }
     }
 }

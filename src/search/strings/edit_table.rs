@@ -4,18 +4,41 @@
 //! as two planes. Values never fall along a diagonal, so a string is too far
 //! once the diagonal that ends in its last cell has risen too often.
 
-use super::banded::{Group, Position};
 use crate::base::pool;
-use crate::search::plane::{Flags, Plane};
+use crate::search::plane::{Flags, Plane, counted_in};
 use crate::simd::Simd;
 
 /// The least number of planes in a counter of rises.
 const SHORT_COUNTER: usize = 2;
 
+/// A character sets one plane for the low three bits of its class, and one for the other three.
+pub type Position = [Plane; 16];
+
+/// The strings of one length in a block.
+pub struct Group {
+    pub len: usize,
+    count: usize,
+    mask: Plane,
+}
+
+impl Group {
+    /// `lengths` are ascending.
+    pub fn of_lengths(lengths: &[usize]) -> Vec<Self> {
+        let mut end = 0;
+        let group = |same: &[usize]| {
+            end += same.len();
+            Self { len: same[0], count: same.len(), mask: Plane::of(end - same.len()..end) }
+        };
+        lengths.chunk_by(usize::eq).map(group).collect()
+    }
+}
+
 /// The part of the table that strings within some number of edits can use. It is the same for all
 /// the queries of one length.
 pub struct Band {
-    first_diagonal: isize,
+    pub most: usize,
+    pub first_diagonal: isize,
+    pub width: usize,
     /// Those whose lengths allow them to be near, and their number.
     pub strings: Plane,
     pub count: usize,
@@ -42,7 +65,8 @@ impl Band {
         let diagonal = |group: &Group| group.len as isize - len as isize;
         // A path goes from diagonal 0 to its string's own, and each step aside is an edit.
         let first_diagonal = -((most as isize - diagonal(shortest)) / 2);
-        let width = ((most as isize + diagonal(longest)) / 2 - first_diagonal) as usize + 1;
+        let last_diagonal = (most as isize + diagonal(longest)) as usize / 2;
+        let width = first_diagonal.unsigned_abs() + last_diagonal + 1;
         let slot = |group: &Group| (diagonal(group) - first_diagonal) as usize;
         // Measuring one string handles 64 diagonals at a time.
         let count: usize = groups.iter().map(|group| group.count).sum();
@@ -65,7 +89,9 @@ impl Band {
             }
         }
         Some(Self {
+            most,
             first_diagonal,
+            width,
             strings: strings.store(),
             ends,
             first_end: slot(shortest),
@@ -88,10 +114,17 @@ impl Band {
 #[derive(Default)]
 pub struct EditTable {
     above: Vec<[Plane; 2]>,
-    rises: Vec<Plane>,
+    /// For each string, as in [`Band::first_rises`].
+    pub counter: Vec<Plane>,
 }
 
 impl EditTable {
+    /// For a string that the latest `filter` has kept, how far it is inside the band's edits.
+    #[inline(always)]
+    pub fn edits_to_spare(&self, lane: usize) -> usize {
+        (1 << self.counter.len()) - 1 - counted_in(&self.counter, lane)
+    }
+
     /// Those of the `strings` in `band` that may be near enough to the query.
     #[inline(always)]
     pub fn filter<S: Simd>(
@@ -111,15 +144,20 @@ impl EditTable {
                     && let Ok(mut rises) = <[Plane; SHORT_COUNTER]>::try_from(&*band.first_rises)
                 {
                     let above = &mut [first_line; $width + 1];
-                    return fill(simd, band, strings, positions, query, above, &mut rises);
+                    let near = fill(simd, band, strings, positions, query, above, &mut rises);
+                    if !near.is_empty() {
+                        self.counter.clear();
+                        self.counter.extend(rises);
+                    }
+                    return near;
                 }
             )*};
         }
         narrow!(1 2 3 4);
         self.above.clear();
         self.above.resize(band.ends.len() + 1, first_line);
-        self.rises.clone_from(&band.first_rises);
-        fill(simd, band, strings, positions, query, &mut self.above, &mut self.rises)
+        self.counter.clone_from(&band.first_rises);
+        fill(simd, band, strings, positions, query, &mut self.above, &mut self.counter)
     }
 }
 

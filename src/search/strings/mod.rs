@@ -1,10 +1,16 @@
 //! Searches over strings: `banded` for edit distance, and `bag` for distances that the number of
 //! common characters bounds.
+//!
+//! `banded` takes each query to each `block` of strings. There it passes the filters `fragments`
+//! and `bigrams`, and then the `edit_table`, which compares characters by their `alphabet`.
 
+mod alphabet;
 mod bag;
 mod banded;
 mod bigrams;
+mod block;
 mod edit_table;
+mod fragments;
 
 use bag::Bags;
 use banded::Banded;
@@ -25,7 +31,7 @@ fn build(outlook: &Outlook) -> Option<Box<dyn Search>> {
     let rows = text(outlook.space.rows);
     let level = outlook.settings.simd;
     Some(match outlook.space.metric.string_filter? {
-        StringFilter::Edits => Box::new(Banded::new(rows, level)),
+        StringFilter::Edits => Box::new(Banded::new(rows, outlook.radii, level)),
         StringFilter::CommonCharacters(bound) => Box::new(Bags::new(rows, bound, level)),
     })
 }
