@@ -64,7 +64,7 @@ fn replace_reserve(block: *mut u8) {
 #[inline(always)]
 fn allocate(size: usize, make: impl Fn(&dyn GlobalAlloc) -> *mut u8) -> *mut u8 {
     if size > LARGEST_SMALL {
-        return make(&System);
+        return make(&Large);
     }
     let block = make(&MiMalloc);
     if block.is_null() { fall_back(&make) } else { block }
@@ -81,6 +81,60 @@ fn fall_back(make: &dyn Fn(&dyn GlobalAlloc) -> *mut u8) -> *mut u8 {
     checkpoint::set_memory_low(true);
     replace_reserve(null_mut());
     make(&System)
+}
+
+/// The C library, which is not told of a wide alignment. It would then clear a zeroed block itself,
+/// on one thread, though fresh pages are clear already. So such a block lies inside a longer one,
+/// whose address stands just before it.
+struct Large;
+
+impl Large {
+    /// The layout of the longer block, if there is one.
+    fn padded(layout: Layout) -> Option<Layout> {
+        let is_wide = layout.align() > align_of::<u128>();
+        let padded = Layout::from_size_align(layout.size() + layout.align(), align_of::<usize>());
+        padded.ok().filter(|_| is_wide)
+    }
+
+    /// # Safety
+    /// `make` is a method of `System`.
+    unsafe fn allocate(layout: Layout, make: impl Fn(Layout) -> *mut u8) -> *mut u8 {
+        let Some(padded) = Self::padded(layout) else { return make(layout) };
+        let outer = make(padded);
+        if outer.is_null() {
+            return outer;
+        }
+        // SAFETY: `outer` is aligned for an address, so the next multiple of the alignment after
+        // it leaves room for one, and lies within the padding.
+        unsafe {
+            let block = outer.add(layout.align() - outer.addr() % layout.align());
+            block.cast::<*mut u8>().sub(1).write(outer);
+            block
+        }
+    }
+}
+
+// SAFETY: each block lies inside one of `System`, which is freed with the layout that made it.
+unsafe impl GlobalAlloc for Large {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: as above.
+        unsafe { Self::allocate(layout, |layout| System.alloc(layout)) }
+    }
+
+    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: as above.
+        unsafe { Self::allocate(layout, |layout| System.alloc_zeroed(layout)) }
+    }
+
+    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        // SAFETY: as above. `allocate` wrote the address.
+        unsafe {
+            match Self::padded(layout) {
+                Some(padded) => System.dealloc(block.cast::<*mut u8>().sub(1).read(), padded),
+                None => System.dealloc(block, layout),
+            }
+        }
+    }
 }
 
 #[inline(always)]
@@ -108,6 +162,8 @@ unsafe impl GlobalAlloc for BySize {
         unsafe {
             if is_from_mimalloc(block, layout) {
                 MiMalloc.dealloc(block, layout);
+            } else if layout.size() > LARGEST_SMALL {
+                Large.dealloc(block, layout);
             } else {
                 System.dealloc(block, layout);
             }
@@ -118,7 +174,7 @@ unsafe impl GlobalAlloc for BySize {
         // SAFETY: as above. The caller promises that `size` is valid with the alignment, and a
         // new block does not overlap the old one.
         unsafe {
-            if layout.size().min(size) > LARGEST_SMALL {
+            if layout.size().min(size) > LARGEST_SMALL && Large::padded(layout).is_none() {
                 return System.realloc(block, layout, size);
             }
             let moved = self.alloc(Layout::from_size_align_unchecked(size, layout.align()));

@@ -6,15 +6,11 @@
 //! memory here, and a [`Watch`] stops work that grows by many small ones.
 #![allow(unsafe_code)]
 
-use std::mem::MaybeUninit;
-
 use bytemuck::Pod;
 
 use super::error::{Error, Result, raise};
 use super::free_memory::free_memory;
-use super::pool;
 
-const HUGE_PAGE: usize = 2 << 20;
 /// Asking the system takes a fraction of a millisecond, which is little beside filling this much.
 const WORTH_ASKING: usize = 32 << 20;
 /// Left free, for the error to reach the caller in.
@@ -37,22 +33,8 @@ pub fn refuse(bytes: usize) -> ! {
 pub fn zeroed<T: Pod>(len: usize) -> Vec<T> {
     let bytes = len.saturating_mul(size_of::<T>());
     require(bytes);
-    if align_of::<T>() <= 16 {
-        let mut items = bytemuck::try_zeroed_vec(len).unwrap_or_else(|()| refuse(bytes));
-        advise_huge_pages(&mut items);
-        return items;
-    }
-    // The C library would clear such a block itself: on one thread, and before the advice.
-    let mut items = Vec::new();
-    items.try_reserve_exact(len).unwrap_or_else(|_| refuse(bytes));
-    let spare = &mut items.spare_capacity_mut()[..len];
-    advise_huge_pages(spare);
-    // SAFETY: these are the bytes of `spare`, and may hold anything.
-    let spare: &mut [MaybeUninit<u8>] =
-        unsafe { std::slice::from_raw_parts_mut(spare.as_mut_ptr().cast(), bytes) };
-    pool::map(spare.chunks_mut(HUGE_PAGE), |part| part.fill(MaybeUninit::new(0)));
-    // SAFETY: `len` items have been filled with zeros, which are valid for a `Pod`.
-    unsafe { items.set_len(len) };
+    let mut items = bytemuck::try_zeroed_vec(len).unwrap_or_else(|()| refuse(bytes));
+    advise_huge_pages(&mut items);
     items
 }
 
@@ -67,6 +49,7 @@ pub fn with_capacity<T>(len: usize) -> Vec<T> {
 
 #[cfg(target_os = "linux")]
 fn advise_huge_pages<T>(items: &mut [T]) {
+    const HUGE_PAGE: usize = 2 << 20;
     let (start, bytes) = (items.as_mut_ptr().cast::<u8>(), size_of_val(items));
     let skipped = start.align_offset(HUGE_PAGE).min(bytes);
     let whole = (bytes - skipped) / HUGE_PAGE * HUGE_PAGE;
