@@ -111,3 +111,16 @@ def test_top_k_equals_measuring_every_pair(name):
         events |= more
     assert "symmetry" in events
     assert "packet" in events or x.shape[1] > 12
+
+
+@pytest.mark.parametrize("level", SIMD_LEVELS)
+def test_wide_rows_with_many_ties_pass_through_fine_sketches(level):
+    # Small whole numbers put many pairs at the radii exactly.
+    rng = np.random.default_rng(0)
+    x = rng.integers(2, size=(400, 300)).astype(np.float32)
+    options = {"t1": 12, "t2": 11, "inclusive": True, "order": "input"}
+    with forced("pairwise"):
+        expected = canopies.cluster(x, **options)
+    with forced("projected-sketch", simd=level), traced() as events:
+        assert canopies.cluster(x, **options) == expected
+    assert "fine-sketch" in events

@@ -65,13 +65,22 @@ impl RowMarks {
 }
 
 /// `Vec::retain` without a branch, for tests that go either way at random.
+///
+/// The tests of 64 items come before their moves. Else each load in a test would wait to learn the
+/// address of the move before it.
 #[inline]
 pub fn retain<T: Copy>(items: &mut Vec<T>, mut wanted: impl FnMut(T) -> bool) {
+    let all = &mut items[..];
     let mut kept = 0;
-    for at in 0..items.len() {
-        let item = items[at];
-        items[kept] = item;
-        kept += usize::from(wanted(item));
+    let mut verdicts = [false; 64];
+    for start in (0..all.len()).step_by(verdicts.len()) {
+        for (verdict, &item) in verdicts.iter_mut().zip(&all[start..]) {
+            *verdict = wanted(item);
+        }
+        for (at, &verdict) in (start..all.len()).zip(&verdicts) {
+            all[kept] = all[at];
+            kept += usize::from(verdict);
+        }
     }
     items.truncate(kept);
 }

@@ -61,7 +61,11 @@ impl BlockSizer {
         // Enough candidates to yield the centers at the last block's rate, with a margin that is
         // wide while the rate rests on few centers.
         let expected = centers * drawn / found;
-        let with_margin = if found < 16 { 16 * expected } else { 3 * expected / 2 };
+        let with_margin = match found {
+            0..16 => 16 * expected,
+            16..256 => 3 * expected / 2,
+            _ => 9 * expected / 8,
+        };
         let among = with_margin.min(rows / 16).min(MOST_TO_SETTLE).max(centers);
         BlockSize { centers, settle_among: Some(among) }
     }

@@ -3,13 +3,16 @@
 use super::block_size::{BlockOutcome, BlockSizer};
 use super::engine::{Engine, Members};
 use super::retired::Retired;
-use super::{Canopy, Rules, settle};
+use super::{Canopy, Rules, settle_with};
 use crate::metric::Space;
+use crate::rows::Rows;
 use crate::search::settings::Settings;
 use crate::search::{Hit, Index, RadiusQuery};
 
 /// Among fewer rows, noting a retired center costs about as much as it saves.
 const FEW_ROWS: usize = 2048;
+/// Starting a block costs about as much as searching so many bytes of rows for one query.
+const BYTES_FOR_A_BLOCK: usize = 1 << 18;
 
 pub struct Blocks {
     rules: Rules,
@@ -21,6 +24,7 @@ pub struct Blocks {
     can_settle: bool,
     /// How many more canopies the caller wants.
     wanted: usize,
+    least_block: usize,
 }
 
 impl Blocks {
@@ -34,11 +38,14 @@ impl Blocks {
             // Settling would show the precise metric pairs that it meets again later.
             can_settle: !rules.two_metrics,
             wanted: usize::MAX,
+            least_block: 1,
         }
     }
 
     /// For the small run that settles another's block, and needs only its first `most` canopies.
-    pub fn serve_settling(&mut self, most: usize) {
+    pub fn serve_settling(&mut self, index: Index, most: usize, rows: &Rows) {
+        self.index = index;
+        self.least_block = (BYTES_FOR_A_BLOCK / rows.nbytes().max(1)).clamp(1, 64);
         self.can_settle = false;
         self.wanted = most;
     }
@@ -96,10 +103,17 @@ impl Blocks {
         } else {
             self.sizer.next(space.rows.len(), most, self.can_settle)
         };
-        let offered = engine.offer(size.settle_among.unwrap_or(size.centers));
+        let offered =
+            engine.offer(size.settle_among.unwrap_or(size.centers.max(self.least_block.min(most))));
         let ranks = if size.settle_among.is_some() {
             let block = Space { rows: &space.rows.take(offered), ..space };
-            settle(block, self.rules.radii.inner, size.centers, self.settings)
+            settle_with(
+                self.index.for_fewer_rows(),
+                block,
+                self.rules.radii.inner,
+                size.centers,
+                self.settings,
+            )
         } else {
             (0..offered.len() as u32).collect()
         };

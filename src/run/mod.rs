@@ -29,8 +29,8 @@ use crate::base::progress::Progress;
 use crate::base::row_set::retain;
 use crate::metric::Space;
 use crate::rows::Rows;
-use crate::search::Radii;
 use crate::search::settings::Settings;
+use crate::search::{Index, Radii};
 
 #[derive(Clone)]
 pub struct Canopy {
@@ -184,8 +184,18 @@ impl Run {
 ///
 /// When `block` holds the earliest candidates of a larger run, these are that run's next centers.
 pub fn settle(block: Space, inner: f64, most: usize, settings: Settings) -> Vec<u32> {
+    settle_with(Index::new(settings), block, inner, most, settings)
+}
+
+fn settle_with(
+    index: Index,
+    block: Space,
+    inner: f64,
+    most: usize,
+    settings: Settings,
+) -> Vec<u32> {
     let mut run = Run::new(block.rows.len(), Order::Input, Rules::cores_only(inner), settings);
-    run.blocks.serve_settling(most);
+    run.blocks.serve_settling(index, most, block.rows);
     while run.ready.len() < most && run.next_side().is_some() {
         run.step(block);
     }

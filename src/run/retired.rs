@@ -73,8 +73,9 @@ impl Retired {
         // Early centers have the most candidates, and save the most.
         self.notes_for_a_center = (2 * notes_left / queries_to_come.max(1)).clamp(least, most);
         let share = self.fresh as f64 / (self.len - self.count + self.fresh) as f64;
-        // In a long run, the best share to wait for grows as the root of the cost.
-        let pays = share > 0.002 * cost.sqrt() && share * queries_to_come as f64 >= cost;
+        // The share grows by about 1 / `queries_to_come` a query. So the searches since the last
+        // time have wasted half of this, and it is best to wait until they waste about the cost.
+        let pays = share > 0.0 && share * share * queries_to_come as f64 >= 1.5 * cost;
         pays.then(|| {
             self.fresh = 0;
             &self.rows

@@ -41,6 +41,11 @@ impl Outlook<'_> {
 pub trait Planner: Send + Sync {
     /// Replaces `search` with a better one, if the work ahead would pay for building it.
     fn upgrade(&mut self, outlook: &Outlook, search: &mut Box<dyn Search>);
+
+    /// A planner for some of the same rows and no wider radii, if it has learnt what would help.
+    fn for_fewer_rows(&self) -> Option<Box<dyn Planner>> {
+        None
+    }
 }
 
 /// For a kind of data with one index, which is built as soon as enough queries are expected.
@@ -112,6 +117,12 @@ impl Index {
             subset: None,
             far: None,
         }
+    }
+
+    /// An index for some of the same rows and no wider radii, which need not study them again.
+    pub fn for_fewer_rows(&self) -> Self {
+        let planner = self.planner.as_ref().and_then(|planner| planner.for_fewer_rows());
+        Self { planner, ..Self::new(self.settings) }
     }
 
     /// How many queries the next call should bring.

@@ -151,6 +151,7 @@ impl<V: Variant> Simd for Avx2<V> {
         fn load_ints(values: &[u32; LANES]) -> Ints { transmute::<[u32; LANES], Ints>(*values) }
         fn store_ints(vector: Ints) -> [u32; LANES] { transmute::<Ints, [u32; LANES]>(vector) }
         fn add_ints(a: Ints, b: Ints) -> Ints { both!(_mm256_add_epi32, a, b) }
+        fn dot_shorts(a: Ints, b: Ints) -> Ints { both!(_mm256_madd_epi16, a, b) }
         fn and(a: Ints, b: Ints) -> Ints { both!(_mm256_and_si256, a, b) }
         fn or(a: Ints, b: Ints) -> Ints { both!(_mm256_or_si256, a, b) }
         fn xor(a: Ints, b: Ints) -> Ints { both!(_mm256_xor_si256, a, b) }

@@ -81,6 +81,7 @@ impl<V: Variant> Simd for Avx512<V> {
             transmute::<__m512i, [u32; LANES]>(vector)
         }
         fn add_ints(a: __m512i, b: __m512i) -> __m512i { _mm512_add_epi32(a, b) }
+        fn dot_shorts(a: __m512i, b: __m512i) -> __m512i { _mm512_madd_epi16(a, b) }
         fn and(a: __m512i, b: __m512i) -> __m512i { _mm512_and_si512(a, b) }
         fn or(a: __m512i, b: __m512i) -> __m512i { _mm512_or_si512(a, b) }
         fn xor(a: __m512i, b: __m512i) -> __m512i { _mm512_xor_si512(a, b) }

@@ -3,6 +3,7 @@
 //! Without VNNI, sums stay in 16 bits for a *segment* of the coordinates. They may wrap on the way,
 //! since the steps are chosen so that the totals fit.
 
+use super::quantize::filled_up;
 use super::{ByteDot, Level, dispatch_dot, quantization_steps};
 
 /// The words of codes in a segment. Each of a lane's two 16-bit sums then has 48 terms.
@@ -63,17 +64,19 @@ impl CodeFormat {
 #[inline(always)]
 fn longest_halves<const N: usize>(columns: &[[f32; N]]) -> [f32; N] {
     let mut longest = [0f32; N];
+    let zeros = [0.0; N];
     for segment in columns.chunks(4 * SEGMENT) {
-        for half in 0..2 {
-            let mut squares = [0f32; N];
-            for column in segment.chunks(2).skip(half).step_by(2).flatten() {
-                for lane in 0..N {
-                    squares[lane] += column[lane] * column[lane];
-                }
-            }
+        let mut lows = [0f32; N];
+        let mut highs = [0f32; N];
+        for four in segment.chunks(4) {
+            let [a, b, c, d] = filled_up(four, &zeros);
             for lane in 0..N {
-                longest[lane] = longest[lane].max(squares[lane]);
+                lows[lane] += a[lane] * a[lane] + b[lane] * b[lane];
+                highs[lane] += c[lane] * c[lane] + d[lane] * d[lane];
             }
+        }
+        for lane in 0..N {
+            longest[lane] = longest[lane].max(lows[lane].max(highs[lane]));
         }
     }
     longest

@@ -25,7 +25,7 @@ use std::sync::LazyLock;
 
 pub use code_format::{CodeFormat, SEGMENT};
 pub use memory::{Lanes, prefetch};
-pub use quantize::{quantization_steps, quantize, sums_that_cancel};
+pub use quantize::{ROUNDER, quantization_steps, quantize, sums_that_cancel};
 pub use sort::sort;
 
 pub const LANES: usize = 16;
@@ -63,6 +63,8 @@ pub trait Simd: Copy {
     fn store_ints(self, vector: Self::Ints) -> [u32; LANES];
     /// Wraps on overflow.
     fn add_ints(self, a: Self::Ints, b: Self::Ints) -> Self::Ints;
+    /// For each lane, the dot product of its two signed 16-bit halves in `a` and in `b`. It wraps.
+    fn dot_shorts(self, a: Self::Ints, b: Self::Ints) -> Self::Ints;
     fn and(self, a: Self::Ints, b: Self::Ints) -> Self::Ints;
     fn or(self, a: Self::Ints, b: Self::Ints) -> Self::Ints;
     fn xor(self, a: Self::Ints, b: Self::Ints) -> Self::Ints;

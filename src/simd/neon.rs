@@ -127,6 +127,13 @@ impl<V: Variant> Simd for Neon<V> {
         fn load_ints(values: &[u32; LANES]) -> Ints { transmute::<[u32; LANES], Ints>(*values) }
         fn store_ints(vector: Ints) -> [u32; LANES] { transmute::<Ints, [u32; LANES]>(vector) }
         fn add_ints(a: Ints, b: Ints) -> Ints { each!(vaddq_u32, a, b) }
+        fn dot_shorts(a: Ints, b: Ints) -> Ints {
+            let [a, b] = [each!(vreinterpretq_s16_u32, a), each!(vreinterpretq_s16_u32, b)];
+            let [a_low, b_low] = [each!(vget_low_s16, a), each!(vget_low_s16, b)];
+            let [low, high] = [each!(vmull_s16, a_low, b_low), each!(vmull_high_s16, a, b)];
+            let sums = each!(vpaddq_s32, low, high);
+            each!(vreinterpretq_u32_s32, sums)
+        }
         fn and(a: Ints, b: Ints) -> Ints { each!(vandq_u32, a, b) }
         fn or(a: Ints, b: Ints) -> Ints { each!(vorrq_u32, a, b) }
         fn xor(a: Ints, b: Ints) -> Ints { each!(veorq_u32, a, b) }

@@ -45,6 +45,10 @@ impl Simd for Portable {
         fn load_ints(values: &Ints) -> Ints = |i| values[i];
         fn store_ints(vector: Ints) -> Ints = |i| vector[i];
         fn add_ints(a: Ints, b: Ints) -> Ints = |i| a[i].wrapping_add(b[i]);
+        fn dot_shorts(a: Ints, b: Ints) -> Ints = |i| {
+            let half = |word: u32, at: u32| i32::from((word >> (16 * at)) as i16);
+            (half(a[i], 0) * half(b[i], 0)).wrapping_add(half(a[i], 1) * half(b[i], 1)) as u32
+        };
         fn and(a: Ints, b: Ints) -> Ints = |i| a[i] & b[i];
         fn or(a: Ints, b: Ints) -> Ints = |i| a[i] | b[i];
         fn xor(a: Ints, b: Ints) -> Ints = |i| a[i] ^ b[i];

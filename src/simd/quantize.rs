@@ -8,7 +8,7 @@
 const LEAST_MAGNITUDE: f32 = 1e-12;
 /// Floats from 2^23 to 2^24 are whole numbers, so adding this to a small one rounds it, and leaves
 /// the result in the low bits.
-const ROUNDER: f32 = (3 << 22) as f32;
+pub const ROUNDER: f32 = (3 << 22) as f32;
 
 /// What quantizing did to each point.
 pub struct Quantized<const N: usize> {
@@ -22,10 +22,16 @@ pub struct Quantized<const N: usize> {
 #[inline(always)]
 pub fn quantization_steps<const N: usize>(columns: &[[f32; N]], largest_code: i32) -> [f32; N] {
     let mut steps = [LEAST_MAGNITUDE; N];
-    for column in columns {
-        for (largest, value) in steps.iter_mut().zip(column) {
+    let zeros = [0.0; N];
+    for four in columns.chunks(4) {
+        let four = filled_up(four, &zeros);
+        for (lane, largest) in steps.iter_mut().enumerate() {
             // As integers, since the floats would get a masked store, which is slow on AMD's AVX2.
-            *largest = f32::from_bits(largest.to_bits().max(value.abs().to_bits()));
+            let mut bits = largest.to_bits();
+            for column in four {
+                bits = bits.max(column[lane].abs().to_bits());
+            }
+            *largest = f32::from_bits(bits);
         }
     }
     for step in &mut steps {
@@ -51,18 +57,26 @@ pub fn quantize<const N: usize>(
     }
     let mut code_squares = [0i32; N];
     let mut residuals = [0f32; N];
+    let zeros = [0.0; N];
     for (four, word) in columns.chunks(4).zip(words) {
-        // Adding 128 to a byte flips its top bit.
-        let mut packed = [bias as u32 * 0x0101_0101; N];
-        for (byte, column) in four.iter().enumerate() {
-            for lane in 0..N {
+        let four = filled_up(four, &zeros);
+        let mut packed = [0; N];
+        for lane in 0..N {
+            // Adding 128 to a byte flips its top bit.
+            let mut bytes = bias as u32 * 0x0101_0101;
+            // Four squares of bytes are exact in float32.
+            let mut squares = 0.0;
+            for (byte, column) in four.into_iter().enumerate() {
                 let rounded = column[lane] * inverses[lane] + ROUNDER;
-                let code = (rounded.to_bits() as i32).wrapping_sub(ROUNDER.to_bits() as i32);
-                let lost = column[lane] - (rounded - ROUNDER) * steps[lane];
-                code_squares[lane] = code_squares[lane].wrapping_add(code.wrapping_mul(code));
+                let code = rounded - ROUNDER;
+                let lost = column[lane] - code * steps[lane];
+                squares += code * code;
                 residuals[lane] += lost * lost;
-                packed[lane] ^= (code as u32 & 0xff) << (8 * byte);
+                bytes ^= (rounded.to_bits() & 0xff) << (8 * byte);
             }
+            let squares = (squares + ROUNDER).to_bits().wrapping_sub(ROUNDER.to_bits());
+            code_squares[lane] = code_squares[lane].wrapping_add(squares as i32);
+            packed[lane] = bytes;
         }
         *word = packed;
     }
@@ -77,6 +91,12 @@ pub fn quantize<const N: usize>(
             residuals[lane].sqrt() * relative + length * f32::EPSILON + LEAST_MAGNITUDE;
     }
     Quantized { code_squares, residuals }
+}
+
+/// Up to four columns, and then `zeros`. A loop over four at once stores its sums less often.
+#[inline(always)]
+pub(super) fn filled_up<'a, T>(columns: &'a [T], zeros: &'a T) -> [&'a T; 4] {
+    [0, 1, 2, 3].map(|at| columns.get(at).unwrap_or(zeros))
 }
 
 /// For some `words` of codes without a bias, the sums from which their dot products with codes that

@@ -38,6 +38,7 @@ fn results<S: ByteDot>(simd: S, a: &[u32; LANES], b: &[u32; LANES]) -> Vec<Vec<u
     );
     let ints = [
         simd.add_ints(i, j),
+        simd.dot_shorts(i, j),
         simd.and(i, j),
         simd.or(i, j),
         simd.xor(i, j),

@@ -16,7 +16,7 @@ use bytemuck::Zeroable;
 use super::gaps::Gaps;
 use super::norm::Norm;
 use super::points::{Column, Points, TILE};
-use super::reading::{Fetcher, has_zero_row, inverse_lengths, is_zero, vector_at};
+use super::reading::{Fetcher, has_zero_row, inverse_lengths, is_zero};
 use super::sphere;
 use crate::base::pool;
 use crate::metric::Geometry;
@@ -197,16 +197,20 @@ impl Embedding {
     ) {
         let fetcher = Fetcher::new(values, width, chosen);
         dispatch!(self.level, |simd| for some in pool::ranges(0..chosen.len(), LANES) {
+            let is_direction = self.geometry == Geometry::Direction;
             let mut factors = [1.0; LANES];
-            if self.geometry == Geometry::Direction {
-                factors = inverse_lengths(some.clone().map(|at| &fetcher.onward(at)[..width]));
+            if is_direction {
+                let rows = some.clone().inspect(|&at| fetcher.fetch_ahead(at));
+                factors = inverse_lengths(rows.map(|at| fetcher.row(at)));
             }
             for (at, factor) in some.zip(factors) {
-                fetcher.fetch_ahead(at);
-                let onward = fetcher.onward(at);
+                if !is_direction {
+                    fetcher.fetch_ahead(at);
+                }
+                let cells = fetcher.vectors(at, self.frame.len());
                 let vectors = out.vectors_mut(at).iter_mut().zip(&self.frame);
-                for (vector, (lanes, frame)) in vectors.enumerate() {
-                    *lanes = place(simd, &vector_at(onward, vector), factor, frame);
+                for ((lanes, frame), cells) in vectors.zip(&*cells) {
+                    *lanes = place(simd, cells, factor, frame);
                 }
                 if factor == 0.0 && self.has_zero_axes {
                     out.point_mut(at)[width + usize::from(are_queries)] = self.scale as f32;
@@ -225,11 +229,10 @@ impl Embedding {
         let fetcher = Fetcher::new(values, self.width, chosen);
         dispatch!(self.level, |simd| for at in 0..chosen.len() {
             fetcher.fetch_ahead(at);
-            let onward = fetcher.onward(at);
+            let cells = fetcher.vectors(at, frame.len());
             let vectors = out.vectors_mut(at).iter_mut().zip(frame);
-            for (vector, (lanes, [origin, scale])) in vectors.enumerate() {
-                let centred =
-                    simd.sub(simd.load(&vector_at(onward, vector)), simd.load(origin.floats()));
+            for ((lanes, [origin, scale]), cells) in vectors.zip(&*cells) {
+                let centred = simd.sub(simd.load(cells), simd.load(origin.floats()));
                 *lanes = clamped(simd, simd.mul(centred, simd.load(scale.floats())));
             }
         });

@@ -9,7 +9,8 @@
 //!                       by embedding (with reading, gaps and sphere) and projection
 //!   tile, sketch        the kernels: estimate a tile's distances, from floats or from bytes
 //!   collector           what a search reports its estimates to, and asks for each query's reach:
-//!     radius            for fixed radii: surely in, surely out, or for the reference
+//!     radius            for fixed radii: surely in, surely out, or for the reference,
+//!                       after verify has tried the full points and their fine_sketch
 //!     shortlist         for top-k: keeps the rows that may be among the k nearest,
 //!                       by upper_bounds, and has measure give their distances at the end
 //! far                   a float64 search, for the top-k queries that no kernel can serve
@@ -38,6 +39,7 @@ mod contenders;
 mod embedding;
 mod far;
 mod few;
+mod fine_sketch;
 mod gaps;
 mod measure;
 mod norm;
@@ -56,6 +58,7 @@ mod tests;
 mod tile;
 mod tree;
 mod upper_bounds;
+mod verify;
 mod view;
 
 pub use bucketed::meeting;

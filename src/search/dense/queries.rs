@@ -1,22 +1,36 @@
 //! A task's queries, in each form that its search needs.
 
+use std::sync::OnceLock;
+
+use super::fine_sketch::FineSketches;
 use super::points::{Column, Points, TILE};
 use super::sketch::SketchedQueries;
 use super::tile::{Estimates, Reaches};
 use super::view::{Tiler, View};
 use crate::base::pool;
 use crate::rows::Dense;
-use crate::simd::dispatch;
+use crate::simd::{Lanes, Level, dispatch};
 
 /// The queries are numbered from 0.
 pub struct Queries {
     /// Their numbers among the caller's queries.
     pub rows: Vec<u32>,
-    pub points: Points,
     /// At least the length of each point. Infinite for a point that cannot be trusted.
     pub lengths: Vec<f32>,
-    projected: Option<Points>,
-    sketches: Option<SketchedQueries>,
+    kernel: Kernel,
+    /// For each 64 queries, unless the kernel works on those same points.
+    full: Vec<FullPoints>,
+}
+
+/// The queries as the kernel takes them, in the view's coordinates.
+enum Kernel {
+    Floats(Points),
+    Bytes(SketchedQueries),
+}
+
+struct FullPoints {
+    points: Points,
+    fine: OnceLock<FineSketches>,
 }
 
 impl Queries {
@@ -24,14 +38,11 @@ impl Queries {
         Self::from_tiles(view, chosen, |some| Self::of_one_tile(view, queries, some, with_bytes))
     }
 
-    /// The same without the full points, unless the kernel works on those.
+    /// The same without the full points.
     pub fn for_kernel(view: &View, queries: &Dense, chosen: &[u32], with_bytes: bool) -> Self {
-        Self::from_tiles(view, chosen, |some| {
-            let mut part = Self::of_one_tile(view, queries, some, with_bytes);
-            if with_bytes || view.projection.is_some() {
-                part.points = part.points.truncated(0);
-            }
-            part
+        Self::from_tiles(view, chosen, |some| Self {
+            full: Vec::new(),
+            ..Self::of_one_tile(view, queries, some, with_bytes)
         })
     }
 
@@ -41,7 +52,10 @@ impl Queries {
         let parts = if is_wide { pool::map(parts, make) } else { parts.map(make).collect() };
         let mut parts = parts.into_iter();
         let mut first = parts.next().expect("a task has a query");
-        first.points.reserve(first.points.count() * parts.len());
+        match &mut first.kernel {
+            Kernel::Floats(points) => points.reserve(TILE * parts.len()),
+            Kernel::Bytes(sketches) => sketches.reserve(TILE * parts.len()),
+        }
         parts.fold(first, Self::joined)
     }
 
@@ -58,25 +72,29 @@ impl Queries {
                 *length = embedding.norm.root(power) * (1.0 + embedding.kernel_error() as f32);
             }
         });
-        let (mut projected, mut sketches) = (None, None);
-        if with_bytes || view.projection.is_some() {
-            let mut tiler = Tiler::new(view);
-            let tile = tiler.tile_of_points(&points);
-            if with_bytes {
-                sketches = Some(SketchedQueries::new(embedding.level, tile, count));
-            } else {
-                projected = Some(Points::from_tile(tile, count));
-            }
+        let rows = chosen.to_vec();
+        if !with_bytes && view.projection.is_none() {
+            return Self { rows, lengths, kernel: Kernel::Floats(points), full: Vec::new() };
         }
-        Self { rows: chosen.to_vec(), points, lengths, projected, sketches }
+        let mut tiler = Tiler::new(view);
+        let tile = tiler.tile_of_points(&points);
+        let kernel = if with_bytes {
+            Kernel::Bytes(SketchedQueries::new(embedding.level, tile, count))
+        } else {
+            Kernel::Floats(Points::from_tile(tile, count))
+        };
+        Self { rows, lengths, kernel, full: vec![FullPoints { points, fine: OnceLock::new() }] }
     }
 
     fn joined(mut self, mut more: Self) -> Self {
         self.rows.append(&mut more.rows);
-        self.points = self.points.joined(more.points);
         self.lengths.append(&mut more.lengths);
-        self.projected = self.projected.zip(more.projected).map(|(all, more)| all.joined(more));
-        self.sketches = self.sketches.zip(more.sketches).map(|(all, more)| all.joined(more));
+        self.full.append(&mut more.full);
+        self.kernel = match (self.kernel, more.kernel) {
+            (Kernel::Floats(all), Kernel::Floats(more)) => Kernel::Floats(all.joined(more)),
+            (Kernel::Bytes(all), Kernel::Bytes(more)) => Kernel::Bytes(all.joined(more)),
+            _ => unreachable!("the parts are made alike"),
+        };
         self
     }
 
@@ -85,19 +103,43 @@ impl Queries {
     }
 
     pub fn has_sketches(&self) -> bool {
-        self.sketches.is_some()
+        matches!(self.kernel, Kernel::Bytes(_))
     }
 
     /// How far a query's sketch is from its point.
     #[inline(always)]
     pub fn error(&self, query: usize) -> f32 {
-        self.sketches.as_ref().map_or(0.0, |sketches| sketches.error(query))
+        match &self.kernel {
+            Kernel::Floats(_) => 0.0,
+            Kernel::Bytes(sketches) => sketches.error(query),
+        }
     }
 
     /// The points in the view's coordinates, for a search over floats.
     pub fn in_view(&self) -> &Points {
-        debug_assert!(self.sketches.is_none());
-        self.projected.as_ref().unwrap_or(&self.points)
+        let Kernel::Floats(points) = &self.kernel else { unreachable!("made for floats") };
+        points
+    }
+
+    pub fn has_full_points(&self) -> bool {
+        !self.full.is_empty()
+    }
+
+    #[inline(always)]
+    pub fn full_point(&self, query: usize) -> &[Lanes] {
+        self.full[query / TILE].points.vectors(query % TILE)
+    }
+
+    /// Some sketches of full points, and the query's place among them.
+    #[inline(always)]
+    pub fn fine_sketch(&self, level: Level, query: usize) -> (&FineSketches, usize) {
+        let FullPoints { points, fine } = &self.full[query / TILE];
+        let encode = || {
+            let mut sketches = FineSketches::empty(points.width);
+            sketches.encode(level, points);
+            sketches
+        };
+        (fine.get_or_init(encode), query % TILE)
     }
 
     /// Replaces `out` with the estimates of those `chosen` queries that may reach a point of
@@ -110,9 +152,11 @@ impl Queries {
         reaches: Reaches,
         out: &mut Estimates,
     ) {
-        match &self.sketches {
-            Some(sketches) => sketches.estimate(tile, chosen, reaches, out),
-            None => view.probes(self.in_view()).within(reaches).estimate(tile, chosen, out),
+        match &self.kernel {
+            Kernel::Floats(points) => {
+                view.probes(points).within(reaches).estimate(tile, chosen, out)
+            }
+            Kernel::Bytes(sketches) => sketches.estimate(tile, chosen, reaches, out),
         }
     }
 }

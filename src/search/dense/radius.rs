@@ -5,32 +5,43 @@
 //!
 //! The tricks:
 //! - Sure hits are packed by vector compression, and handed over many at a time.
-//! - Sketches and projections leave many pairs unsure. Those wait for the end of their tile, where
-//!   each row is embedded once for all its queries. The full points decide nearly all of them, at a
-//!   twentieth of the reference's cost.
+//! - Sketches and projections leave many pairs unsure. Those go to a [`Verifier`] first, and their
+//!   rows are fetched while the kernel works on.
 
 use super::collector::{TileCollector, TileRows};
 use super::dense;
-use super::points::{Column, Points, STRIPS, TILE, floats};
+use super::points::{Column, STRIPS, TILE, floats};
 use super::queries::Queries;
 use super::tile::Reaches;
+use super::verify::Verifier;
 use super::view::View;
 use crate::base::row_set::{ones, retain};
 use crate::search::{Collector, Hit, Radii, Task};
-use crate::simd::{LANES, Mask, Simd, dispatch, prefetch, window};
+use crate::simd::{LANES, Mask, Simd, prefetch, window};
 
 /// Hits are handed over once there are more than this.
 const BUFFER: usize = 1024;
 /// Where a vector takes several registers, so many lanes are quicker one by one.
 const FEW_LANES: u32 = 5;
+/// So much of an unsure row is fetched ahead. The processor follows a longer one by itself.
+const FETCHED_BYTES: usize = 4096;
 
 /// One query's bands, for distances between points.
 #[derive(Clone, Copy)]
-struct Bands {
+pub struct Bands {
     sure_outer: f32,
     maybe_outer: f32,
     sure_inner: f32,
     maybe_inner: f32,
+}
+
+impl Bands {
+    /// Whether some distance from `low` to `high` lies in either band.
+    #[inline(always)]
+    pub fn touch(self, low: f32, high: f32) -> bool {
+        let touches = |sure: f32, maybe: f32| (high >= sure) & (low <= maybe);
+        touches(self.sure_outer, self.maybe_outer) | touches(self.sure_inner, self.maybe_inner)
+    }
 }
 
 /// The limits of all of a task's queries.
@@ -71,11 +82,9 @@ pub struct RadiusFilter<'a> {
     hit_query: usize,
     /// Queries, each with the mask of its unsure rows in the current tile.
     unsure: Vec<(usize, u64)>,
-    unsure_points: Points,
-    /// For queries that have not kept their points.
-    query_points: Points,
-    /// A query, a row, and the power of the distance between their full points.
-    measured: Vec<(usize, u32, f32)>,
+    /// The union of those masks.
+    needed: u64,
+    verifier: Verifier<'a>,
 }
 
 impl<'a> RadiusFilter<'a> {
@@ -96,9 +105,8 @@ impl<'a> RadiusFilter<'a> {
             hit_count: 0,
             hit_query: 0,
             unsure: Vec::new(),
-            unsure_points: Points::new(view.embedding.width, 0),
-            query_points: Points::new(view.embedding.width, 0),
-            measured: Vec::new(),
+            needed: 0,
+            verifier: Verifier::new(&view.embedding, task, queries, &limits.bands),
         }
     }
 
@@ -172,6 +180,14 @@ impl<'a> RadiusFilter<'a> {
         }
     }
 
+    fn fetch(&mut self, rows: &[u32; TILE], lanes: u64) {
+        self.needed |= lanes;
+        for lane in ones(lanes) {
+            let bytes = dense(self.task.space.rows).bytes(rows[lane] as usize);
+            prefetch(&bytes[..bytes.len().min(FETCHED_BYTES)]);
+        }
+    }
+
     fn verify_by_reference(&mut self, rows: &[u32; TILE]) {
         for (query, lanes) in self.unsure.drain(..) {
             let query = self.task.range.start + query;
@@ -180,50 +196,13 @@ impl<'a> RadiusFilter<'a> {
     }
 
     fn verify_by_points(&mut self, rows: &[u32; TILE]) {
-        let embedding = &self.view.embedding;
-        let needed = self.unsure.iter().fold(0, |all, (_, lanes)| all | lanes);
-        let mut chosen = [0; TILE];
-        let mut positions = [0; TILE];
-        for (position, lane) in ones(needed).enumerate() {
-            chosen[position] = rows[lane];
-            positions[lane] = position;
-        }
-        let chosen = &chosen[..needed.count_ones() as usize];
-        embedding.embed(dense(self.task.space.rows), chosen, false, &mut self.unsure_points);
-        // Measuring and deciding are apart, so that no measurement waits behind a wrong prediction.
-        self.measured.clear();
-        let kept = &self.queries.points;
-        let has_points = kept.count() > 0;
-        for some in self.unsure.chunks(TILE) {
-            if !has_points {
-                let own = Vec::from_iter(some.iter().map(|&(query, _)| self.queries.rows[query]));
-                embedding.embed(dense(self.task.queries), &own, true, &mut self.query_points);
-            }
-            dispatch!(
-                embedding.level,
-                |simd| for (at, &(query, lanes)) in some.iter().enumerate() {
-                    if has_points && let Some(&(next, _)) = some.get(at + 1) {
-                        prefetch(kept.vectors(next));
-                    }
-                    let point = if has_points {
-                        kept.vectors(query)
-                    } else {
-                        self.query_points.vectors(at)
-                    };
-                    for lane in ones(lanes) {
-                        let other = self.unsure_points.vectors(positions[lane]);
-                        let power = embedding.norm.between(simd, point, other);
-                        self.measured.push((query, rows[lane], power));
-                    }
-                }
-            );
-        }
+        let measured = self.verifier.measure(rows, self.needed, &self.unsure);
         self.unsure.clear();
-        let norm = embedding.norm;
-        retain(&mut self.measured, |(query, _, power)| {
+        let norm = self.view.embedding.norm;
+        retain(measured, |(query, _, power)| {
             power <= norm.power(self.limits.bands[query].maybe_outer)
         });
-        for &(query, row, power) in &self.measured {
+        for &(query, row, power) in &*measured {
             let bands = self.limits.bands[query];
             let query = self.task.range.start + query;
             let inside = |limit: f32| power <= norm.power(limit);
@@ -261,6 +240,9 @@ impl TileCollector for RadiusFilter<'_> {
         }
         if unsure != 0 {
             self.unsure.push((query, unsure));
+            if unsure & !self.needed != 0 {
+                self.fetch(tile.rows, unsure & !self.needed);
+            }
         }
     }
 
@@ -274,5 +256,6 @@ impl TileCollector for RadiusFilter<'_> {
         } else {
             self.verify_by_reference(tile.rows);
         }
+        self.needed = 0;
     }
 }

@@ -1,5 +1,7 @@
 //! How the embedding reads the caller's rows: ahead of time, a vector at a time, and for their lengths.
 
+use std::borrow::Cow;
+
 use super::points::TILE;
 use crate::base::pool;
 use crate::rows::{Dense, Float};
@@ -15,7 +17,7 @@ pub struct Fetcher<'a, T> {
     ahead: Option<usize>,
 }
 
-impl<'a, T> Fetcher<'a, T> {
+impl<'a, T: Float> Fetcher<'a, T> {
     pub fn new(values: &'a [T], width: usize, chosen: &'a [u32]) -> Self {
         let is_run = chosen.len() > 1
             && chosen[chosen.len() - 1].wrapping_sub(chosen[0]) as usize + 1 == chosen.len();
@@ -42,24 +44,25 @@ impl<'a, T> Fetcher<'a, T> {
         }
     }
 
-    /// A row, and all the cells after it.
     #[inline(always)]
-    pub fn onward(&self, at: usize) -> &'a [T] {
-        &self.values[self.chosen[at] as usize * self.width..]
+    pub fn row(&self, at: usize) -> &'a [T] {
+        &self.values[self.chosen[at] as usize * self.width..][..self.width]
+    }
+
+    /// A row as `count` vectors. They may run on into the next row, which is harmless, as the
+    /// padding's scale is 0.
+    #[inline(always)]
+    pub fn vectors(&self, at: usize, count: usize) -> Cow<'a, [[T; LANES]]> {
+        let onward = &self.values[self.chosen[at] as usize * self.width..];
+        onward.as_chunks().0.get(..count).map_or_else(|| padded(onward, count).into(), Cow::from)
     }
 }
 
-/// A load that runs on into the next row is harmless, as the padding's scale is 0.
-#[inline(always)]
-pub fn vector_at<T: Float>(values: &[T], vector: usize) -> [T; LANES] {
-    #[cold]
-    fn padded<T: Float>(values: &[T], start: usize) -> [T; LANES] {
-        std::array::from_fn(|lane| values.get(start + lane).copied().unwrap_or(T::zeroed()))
-    }
-    match values.as_chunks().0.get(vector) {
-        Some(cells) => *cells,
-        None => padded(values, vector * LANES),
-    }
+#[cold]
+fn padded<T: Float>(cells: &[T], count: usize) -> Vec<[T; LANES]> {
+    let mut vectors = vec![[T::zeroed(); LANES]; count];
+    vectors.as_flattened_mut()[..cells.len()].copy_from_slice(cells);
+    vectors
 }
 
 /// Of up to 16 rows, whose sums, roots and divisions are slow unless they are made together.

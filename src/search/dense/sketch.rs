@@ -19,8 +19,8 @@ use super::points::{Column, Points, STRIPS, TILE, floats, floats_mut};
 use super::tile::{Estimates, GROUP, Reaches, accumulate, accumulate_strip};
 use crate::base::row_set::ones;
 use crate::simd::{
-    ByteDot, CodeFormat, LANES, Level, SEGMENT, dispatch, dispatch_dot, quantize, sums_that_cancel,
-    window,
+    ByteDot, CodeFormat, LANES, Level, SEGMENT, Simd, dispatch, dispatch_dot, quantize,
+    sums_that_cancel, window,
 };
 
 /// Dot products of this many codes fit in 32 bits: 127^2 * 2^16 < 2^31.
@@ -129,6 +129,10 @@ impl SketchedQueries {
         Self { level, words, headers: (0..count).map(header).collect() }
     }
 
+    pub fn reserve(&mut self, more: usize) {
+        self.words.reserve(more);
+    }
+
     pub fn joined(mut self, mut more: Self) -> Self {
         self.words = self.words.joined(more.words);
         self.headers.append(&mut more.headers);
@@ -146,23 +150,27 @@ impl SketchedQueries {
         out.reset(chosen.len());
         let (groups, rest) = chosen.as_chunks::<GROUP>();
         dispatch_dot!(self.level, |simd| {
+            // Made here, so that it is not cleared for each group.
+            let mut dots = [[simd.splat_int(0); STRIPS]; GROUP];
             for group in groups {
-                self.estimate_group(simd, tile, group, reaches, out);
+                self.estimate_group(simd, tile, group, reaches, &mut dots, out);
             }
+            let mut dots = [[simd.splat_int(0); STRIPS]];
             for &query in rest {
-                self.estimate_group(simd, tile, &[query], reaches, out);
+                self.estimate_group(simd, tile, &[query], reaches, &mut dots, out);
             }
         });
     }
 
-    /// The dot products of the codes of some queries with those of a tile.
+    /// Sets `dots` to the dot products of the codes of some queries with those of a tile.
     #[inline(always)]
-    fn dots<S: ByteDot, const Q: usize>(
+    fn multiply<S: ByteDot, const Q: usize>(
         &self,
         simd: S,
         codes: &[Column],
         group: &[u32; Q],
-    ) -> [[S::Ints; STRIPS]; Q] {
+        dots: &mut [[S::Ints; STRIPS]; Q],
+    ) {
         macro_rules! step {
             ($sum:expr, $lanes:expr, $word:expr) => {
                 simd.dot_bytes($sum, simd.load_ints(&$lanes.0), simd.splat_int($word))
@@ -175,33 +183,39 @@ impl SketchedQueries {
             first_sums[slot] = simd.splat_int(words[slot][codes.len()]);
         }
         if !S::SHORT_SUMS {
-            return accumulate!(S, codes, words, first_sums, |sum, lanes, word| step!(
+            *dots = accumulate!(S, codes, words, first_sums, |sum, lanes, word| step!(
                 sum, lanes, word
             ));
+            return;
         }
-        let mut dots = [[simd.splat_int(0); STRIPS]; Q];
-        for (number, segment) in codes.chunks(SEGMENT).enumerate() {
-            let mut queries = words;
-            for slot in 0..Q {
-                queries[slot] = &words[slot][number * SEGMENT..][..segment.len()];
-                first_sums[slot] = simd.splat_int(words[slot][codes.len() + number]);
-            }
-            // Each strip is added to `dots` as it ends, which leaves the registers to the next.
-            for strip in 0..STRIPS {
-                let sums = accumulate_strip!(
-                    segment,
-                    strip,
-                    queries,
-                    first_sums,
-                    |sum, lanes, word| step!(sum, lanes, word)
-                );
+        // Each strip goes to `dots` as it ends, which leaves the registers to the next.
+        macro_rules! segment {
+            ($number:expr, $codes:expr, |$old:ident, $new:ident| $merged:expr) => {
+                let mut queries = words;
                 for slot in 0..Q {
-                    dots[slot][strip] =
-                        simd.add_ints(dots[slot][strip], simd.widen_sums(sums[slot]));
+                    queries[slot] = &words[slot][$number * SEGMENT..][..$codes.len()];
+                    first_sums[slot] = simd.splat_int(words[slot][codes.len() + $number]);
                 }
-            }
+                for strip in 0..STRIPS {
+                    let sums = accumulate_strip!(
+                        $codes,
+                        strip,
+                        queries,
+                        first_sums,
+                        |sum, lanes, word| step!(sum, lanes, word)
+                    );
+                    for slot in 0..Q {
+                        let ($old, $new) = (dots[slot][strip], simd.widen_sums(sums[slot]));
+                        dots[slot][strip] = $merged;
+                    }
+                }
+            };
         }
-        dots
+        let (first, rest) = codes.split_at(codes.len().min(SEGMENT));
+        segment!(0, first, |_old, new| new);
+        for (number, later) in (1..).zip(rest.chunks(SEGMENT)) {
+            segment!(number, later, |old, new| simd.add_ints(old, new));
+        }
     }
 
     #[inline(always)]
@@ -211,10 +225,11 @@ impl SketchedQueries {
         tile: &[Column],
         group: &[u32; Q],
         reaches: Reaches,
+        dots: &mut [[S::Ints; STRIPS]; Q],
         out: &mut Estimates,
     ) {
         let (header, codes) = tile.split_first_chunk::<HEADER>().expect("a byte tile");
-        let dots = self.dots(simd, codes, group);
+        self.multiply(simd, codes, group, dots);
         macro_rules! row {
             ($column:expr, $strip:expr) => {
                 simd.load(header[$column][$strip].floats())
@@ -226,7 +241,8 @@ impl SketchedQueries {
             };
         }
         // d'^2 <= (reach + e)^2, with the terms that depend on the row gathered on the left.
-        let mut wanted = 0;
+        // `excess` is the least by which the left side passes the right.
+        let mut excess = [simd.splat(0.0); Q];
         if let Some(rows) = reaches.rows {
             for slot in 0..Q {
                 let query = self.headers[group[slot] as usize];
@@ -242,7 +258,7 @@ impl SketchedQueries {
                         simd.mul_add(product!(slot, strip), simd.splat(-query.double_step), own);
                     least = if strip == 0 { left } else { simd.min(least, left) };
                 }
-                wanted |= u64::from(simd.at_most(least, simd.splat(-query.square)) != 0) << slot;
+                excess[slot] = simd.add(least, simd.splat(query.square));
             }
         } else {
             for slot in 0..Q {
@@ -259,12 +275,19 @@ impl SketchedQueries {
                         simd.mul_add(product!(slot, strip), simd.splat(-query.double_step), own);
                     least = if strip == 0 { left } else { simd.min(least, left) };
                 }
-                let right = simd.splat(reach * reach - query.square);
-                wanted |= u64::from(simd.at_most(least, right) != 0) << slot;
+                excess[slot] = simd.sub(least, simd.splat(reach * reach - query.square));
             }
         }
-        if wanted == 0 {
+        let mut least = excess[0];
+        for &other in &excess[1..] {
+            least = simd.min(least, other);
+        }
+        if simd.at_most(least, simd.splat(0.0)) == 0 {
             return;
+        }
+        let mut wanted = 0;
+        for (slot, &excess) in excess.iter().enumerate() {
+            wanted |= u64::from(simd.at_most(excess, simd.splat(0.0)) != 0) << slot;
         }
         macro_rules! push {
             ($slot:expr) => {{

@@ -4,6 +4,7 @@ use bytemuck::Zeroable;
 
 use super::dense;
 use super::embedding::Embedding;
+use super::fine_sketch::{FineSketches, dot};
 use super::measure::measure;
 use super::norm::Norm;
 use super::points::{Column, Points, TILE, floats};
@@ -210,6 +211,36 @@ fn sketches_are_within_their_errors() {
                 &case.tile(),
             );
         });
+    }
+}
+
+fn assert_fine_sketches_are_within_their_errors(name: &str, level: Level, points: &Points) {
+    let mut sketches = FineSketches::empty(points.width);
+    sketches.encode(level, points);
+    for (query, row) in pairs() {
+        let exact = exact(Norm::L2, points.point(query), points.point(row));
+        let dot = dispatch!(level, |simd| dot(simd, sketches.codes(query), sketches.codes(row)));
+        let [found, error] = sketches.distance(query, &sketches, row, dot).map(f64::from);
+        assert!((found - exact).abs() <= error, "{name}");
+    }
+}
+
+#[test]
+fn fine_sketches_are_within_their_errors() {
+    for_each_case(Geometry::L2, &WIDTHS, |case| {
+        let points = Points::from_tile(&case.tile(), ROWS);
+        assert_fine_sketches_are_within_their_errors(
+            &case.name,
+            case.view.embedding.level,
+            &points,
+        );
+    });
+    // Equal coordinates all round the same way, which comes nearest to the bound.
+    for width in (1..200).chain([sketch::WIDEST]) {
+        let signs: [f32; TILE] = std::array::from_fn(|lane| [1.0, -1.0, 0.3][lane % 3]);
+        let points = Points::from_tile(&vec![bytemuck::cast(signs); width], ROWS);
+        let level = Level::available()[Level::available().len() - 1];
+        assert_fine_sketches_are_within_their_errors("equal coordinates", level, &points);
     }
 }
 

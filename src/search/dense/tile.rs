@@ -263,6 +263,26 @@ impl<'a> FloatQueries<'a> {
     }
 }
 
+/// Of the distances from `point` to 64 points, whose columns lie `stride` apart in `block`.
+#[inline(always)]
+pub fn tile_powers<S: Simd>(
+    simd: S,
+    norm: Norm,
+    point: &[f32],
+    block: &[u32],
+    stride: usize,
+) -> [S::Floats; STRIPS] {
+    let mut sums = [simd.splat(0.0); STRIPS];
+    with_norm!(norm, |NORM| for (axis, &value) in point.iter().enumerate() {
+        let column: &[f32] = bytemuck::cast_slice(&block[axis * stride..][..TILE]);
+        for (strip, sum) in sums.iter_mut().enumerate() {
+            *sum =
+                NORM.step(simd, *sum, simd.load(window(column, strip * LANES)), simd.splat(value));
+        }
+    });
+    sums
+}
+
 #[inline(always)]
 pub fn write_column<S: Simd>(simd: S, strips: &[S::Floats; STRIPS], column: &mut Column) {
     for strip in 0..STRIPS {

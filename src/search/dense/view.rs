@@ -4,11 +4,13 @@ use bytemuck::Zeroable;
 
 use super::embedding::{Band, Embedding};
 use super::norm::Norm;
-use super::points::{Column, Points, TILE};
+use super::points::{Column, Points, TILE, floats};
 use super::projection::Projection;
 use super::tile::{Estimates, FloatQueries};
+use crate::base::memory::zeroed;
 use crate::base::pool;
 use crate::rows::Dense;
+use crate::simd::prefetch;
 
 #[derive(Clone)]
 pub struct View {
@@ -39,9 +41,49 @@ impl View {
     }
 }
 
+/// The projections of all the rows, one after another.
+pub struct Images {
+    width: usize,
+    values: Vec<f32>,
+}
+
+impl Images {
+    /// If the view is a projection, and they take no more than a quarter of the input.
+    pub fn if_small(view: &View, rows: &Dense) -> Option<Self> {
+        let width = view.projection.as_ref()?.width();
+        if 4 * size_of::<f32>() * width * rows.len > rows.nbytes() {
+            return None;
+        }
+        let mut values = zeroed(rows.len * width);
+        let size = TILE * pool::task_size(rows.len.div_ceil(TILE), 1, 256);
+        pool::map(values.chunks_mut(size * width).enumerate(), |(task, values)| {
+            let mut tiler = Tiler::new(view);
+            for (start, images) in
+                (task * size..).step_by(TILE).zip(values.chunks_mut(TILE * width))
+            {
+                let tile = tiler.tile(rows, &consecutive(start)[..images.len() / width]);
+                for (lane, image) in images.chunks_mut(width).enumerate() {
+                    image.iter_mut().zip(tile).for_each(|(to, column)| *to = floats(column)[lane]);
+                }
+            }
+        });
+        Some(Self { width, values })
+    }
+
+    fn gather(&self, chosen: &[u32], out: &mut Points) {
+        let image = |row: u32| &self.values[row as usize * self.width..][..self.width];
+        chosen.iter().for_each(|&row| prefetch(image(row)));
+        out.resize(chosen.len());
+        for (at, &row) in chosen.iter().enumerate() {
+            out.point_mut(at).copy_from_slice(image(row));
+        }
+    }
+}
+
 /// Makes float tiles, and keeps its buffers between them.
 pub struct Tiler<'a> {
     view: &'a View,
+    images: Option<&'a Images>,
     points: Points,
     tile: Vec<Column>,
     projected: Estimates,
@@ -49,15 +91,25 @@ pub struct Tiler<'a> {
 
 impl<'a> Tiler<'a> {
     pub fn new(view: &'a View) -> Self {
-        let width = view.embedding.width;
+        Self::with_images(view, None)
+    }
+
+    /// With `images`, it only makes tiles of the rows that those are of.
+    pub fn with_images(view: &'a View, images: Option<&'a Images>) -> Self {
+        let width = images.map_or(view.embedding.width, |images| images.width);
         let tile = vec![Column::zeroed(); width];
-        Self { view, points: Points::new(width, 0), tile, projected: Estimates::default() }
+        Self { view, images, points: Points::new(width, 0), tile, projected: Estimates::default() }
     }
 
     /// The tile of up to 64 rows. If there are fewer, the last is repeated.
     pub fn tile(&mut self, rows: &Dense, chosen: &[u32]) -> &[Column] {
         pool::checkpoint();
         let embedding = &self.view.embedding;
+        if let Some(images) = self.images {
+            images.gather(chosen, &mut self.points);
+            self.points.to_tile(embedding.level, 0, &mut self.tile);
+            return &self.tile;
+        }
         if embedding.is_narrow() {
             embedding.embed_narrow(rows, chosen, &mut self.tile);
         } else {

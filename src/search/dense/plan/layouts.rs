@@ -14,6 +14,7 @@ const PROJECTED_WIDTHS: [usize; 16] =
 const TRIAL_ROWS: usize = 17 * TILE;
 pub const FITTED_ROWS: usize = 4096;
 
+#[derive(Clone)]
 pub struct Layout {
     pub view: View,
     pub storage: Storage,
@@ -35,6 +36,9 @@ impl Job<'_> {
         let width = self.embedding.width;
         let full = self.full_view();
         let floats = Layout { view: full.clone(), storage: self.float_storage(width), unsure: 0.0 };
+        if let Some(inherited) = self.inherited {
+            return vec![floats, inherited.clone()];
+        }
         let trial_cost = (TRIAL_ROWS * TILE * (width + 32) / 8) as f64;
         if !self.can_sketch() || width < 8 || to_beat <= 8.0 * trial_cost + self.radii_cost() {
             return vec![floats];

@@ -54,11 +54,23 @@ struct DensePlanner {
     /// The width of the tree that has been built, which is no better the second time.
     tree_width: Option<usize>,
     may_have_gaps: bool,
+    /// The layout of the index, once there is one.
+    layout: Option<Layout>,
+    /// The layout that was chosen for more rows, of which these are some.
+    inherited: Option<Layout>,
 }
 
 impl DensePlanner {
     fn new(embedding: Embedding, may_have_gaps: bool) -> Self {
-        Self { embedding, query_cost: None, replan_at: 0, tree_width: None, may_have_gaps }
+        Self {
+            embedding,
+            query_cost: None,
+            replan_at: 0,
+            tree_width: None,
+            may_have_gaps,
+            layout: None,
+            inherited: None,
+        }
     }
 }
 
@@ -70,6 +82,7 @@ impl Planner for DensePlanner {
             embedding: &self.embedding,
             rows,
             outlook,
+            inherited: self.inherited.as_ref(),
             len: rows.len as f64,
             queries: expected as f64,
             kth_distances: OnceCell::new(),
@@ -92,10 +105,17 @@ impl Planner for DensePlanner {
         }
         if expected >= self.replan_at {
             let current = self.query_cost.unwrap_or_else(|| job.scan_cost(&job.scan_layout(), 1.0));
-            let improved = job.improve(current, search, &mut self.tree_width);
-            self.query_cost = improved.or(self.query_cost);
+            if let Some((cost, layout)) = job.improve(current, search, &mut self.tree_width) {
+                self.query_cost = Some(cost);
+                self.layout = Some(layout);
+            }
             self.replan_at = expected * if self.query_cost.is_some() { 5 } else { 2 };
         }
+    }
+
+    fn for_fewer_rows(&self) -> Option<Box<dyn Planner>> {
+        let inherited = self.layout.clone().filter(|layout| layout.storage != Storage::Nothing);
+        Some(Box::new(Self { inherited, ..Self::new(self.embedding.clone(), self.may_have_gaps) }))
     }
 }
 
@@ -103,6 +123,7 @@ struct Job<'a> {
     embedding: &'a Embedding,
     rows: &'a Dense<'a>,
     outlook: &'a Outlook<'a>,
+    inherited: Option<&'a Layout>,
     len: f64,
     queries: f64,
     /// For top-k queries, the distance from each trial query to its last row.
@@ -119,13 +140,13 @@ struct Proposal<'a> {
 
 impl Job<'_> {
     /// Replaces `search`, whose queries cost `current`, if building and using another costs less.
-    /// Returns what a query then costs.
+    /// Returns what a query then costs, and the layout.
     fn improve(
         &self,
         current: f64,
         search: &mut Box<dyn Search>,
         tree_width: &mut Option<usize>,
-    ) -> Option<f64> {
+    ) -> Option<(f64, Layout)> {
         let mut to_beat = current * self.queries * 0.8;
         if to_beat < self.embedding_cost(&self.full_view()) * 2.0 {
             return None;
@@ -155,13 +176,13 @@ impl Job<'_> {
         else {
             let (tree, cost) = tree?;
             *search = Box::new(tree);
-            return Some(cost);
+            return Some((cost, layout.clone()));
         };
         // Two indexes at once would take too much memory.
         drop(tree);
         *search = self.scan();
         *search = Box::new(Scan::build(layout.view.clone(), self.rows, layout.storage, pivots));
-        Some(self.scan_cost(layout, visited))
+        Some((self.scan_cost(layout, visited), layout.clone()))
     }
 
     /// A scan in cells, if a trial in the view of `plain` shows that it costs less than `to_beat`.

@@ -12,7 +12,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::ops::Range;
 
-use bytemuck::Zeroable;
+use bytemuck::{Zeroable, cast_slice};
 
 use crate::base::lists::Lists;
 use crate::base::memory::zeroed;
@@ -20,8 +20,8 @@ use crate::base::pool;
 use crate::rows::{Dense, sample};
 use crate::search::dense::points::{Column, Points, TILE, floats};
 use crate::search::dense::sketch::{self, SketchedQueries};
-use crate::search::dense::tile::{Estimates, GROUP, Reaches};
-use crate::search::dense::view::{Tiler, View, consecutive, listed};
+use crate::search::dense::tile::{Estimates, GROUP, Reaches, tile_powers, write_column};
+use crate::search::dense::view::{Images, Tiler, View, consecutive, listed};
 use crate::simd::dispatch;
 
 const MOST_PIVOTS: usize = 1 << 12;
@@ -65,25 +65,18 @@ impl Pivots {
         let mut homes = vec![[NO_HOME; TILE]; tiles.len()];
         let mut points = Points::new(view.width(), 0);
         let mut to_probes = Vec::new();
-        let mut estimates = Estimates::default();
+        let mut farthest = 0;
         for pivot in 0..pivot_count(rows.len) {
             pool::checkpoint();
-            let at = if pivot % 3 == 0 {
-                drawn.len() - 1 - pivot % drawn.len()
-            } else {
-                farthest(view, &homes)
-            };
+            let at = if pivot % 3 == 0 { drawn.len() - 1 - pivot % drawn.len() } else { farthest };
             points.resize(pivot + 1);
             for (value, column) in points.point_mut(pivot).iter_mut().zip(&tiles[at / TILE]) {
                 *value = floats(column)[at % TILE];
             }
-            for (tile, homes) in tiles.iter().zip(&mut homes) {
-                view.probes(&points).estimate(tile, &[pivot as u32], &mut estimates);
-                move_home(view, homes, &estimates);
-                if to_probes.len() == pivot {
-                    to_probes.push(floats(&estimates.powers()[0]).map(|power| norm.root(power)));
-                }
-            }
+            let first_powers;
+            (first_powers, farthest) =
+                add_pivot(view, points.point(pivot), pivot, &tiles, &mut homes);
+            to_probes.push(floats(&first_powers).map(|power| norm.root(power)));
         }
         let unpack = |&home: &u32| (norm.root(f32::from_bits(home)), pivot_of(home));
         Self { points, to_probes, sampled: homes.as_flattened().iter().map(unpack).collect() }
@@ -103,8 +96,11 @@ impl Pivots {
 
     /// The rows of each cell, nearest to its pivot first.
     pub fn group(&self, view: &View, rows: &Dense, with_bytes: bool) -> Lists<u32> {
-        let homes = self.assign(view, rows, with_bytes);
-        let entries = homes.as_flattened()[..rows.len].iter().enumerate();
+        self.group_by(&self.assign(view, rows, None, with_bytes).as_flattened()[..rows.len])
+    }
+
+    fn group_by(&self, homes: &[u32]) -> Lists<u32> {
+        let entries = homes.iter().enumerate();
         let keyed =
             entries.map(|(row, &home)| (pivot_of(home) as u32, u64::from(home) << 32 | row as u64));
         let mut keys = Lists::<u64>::group(self.len(), keyed);
@@ -118,8 +114,15 @@ impl Pivots {
     }
 
     /// The cells, and the rows of each of their tiles.
-    pub fn arrange(self, view: &View, rows: &Dense, with_bytes: bool) -> (Cells, Vec<[u32; TILE]>) {
-        let cells = self.group(view, rows, with_bytes);
+    pub fn arrange(
+        self,
+        view: &View,
+        rows: &Dense,
+        images: Option<&Images>,
+        with_bytes: bool,
+    ) -> (Cells, Vec<[u32; TILE]>) {
+        let cells =
+            self.group_by(&self.assign(view, rows, images, with_bytes).as_flattened()[..rows.len]);
         let mut tiles = zeroed(cells.iter().map(|rows| rows.len().div_ceil(TILE)).sum());
         let mut starts = vec![0];
         for (cell, rows) in cells.iter().enumerate() {
@@ -132,7 +135,13 @@ impl Pivots {
     }
 
     /// Each row's home.
-    fn assign(&self, view: &View, rows: &Dense, with_bytes: bool) -> Vec<[u32; TILE]> {
+    fn assign(
+        &self,
+        view: &View,
+        rows: &Dense,
+        images: Option<&Images>,
+        with_bytes: bool,
+    ) -> Vec<[u32; TILE]> {
         let level = view.embedding.level;
         let pivots = listed(0..self.len());
         let everything = vec![f32::INFINITY; self.len()];
@@ -144,7 +153,7 @@ impl Pivots {
         let mut homes = zeroed::<[u32; TILE]>(rows.len.div_ceil(TILE));
         let size = pool::task_size(homes.len(), 1, 256);
         pool::map(homes.chunks_mut(size).enumerate(), |(task, homes)| {
-            let mut tiler = Tiler::new(view);
+            let mut tiler = Tiler::with_images(view, images);
             let mut estimates = Estimates::default();
             let mut coded = vec![Column::zeroed(); sketch::columns_for(view.width())];
             for (start, homes) in (task * size * TILE..).step_by(TILE).zip(homes) {
@@ -220,15 +229,32 @@ fn move_home(view: &View, homes: &mut [u32; TILE], estimates: &Estimates) {
     });
 }
 
-fn farthest(view: &View, homes: &[[u32; TILE]]) -> usize {
-    dispatch!(view.embedding.level, |_simd| {
-        let mut best = (0, 0);
-        for (at, tile) in homes.iter().enumerate() {
-            best = best.max((tile.iter().fold(0, |most, &home| most.max(home)), at));
+/// Moves to a new pivot the points of `tiles` that are nearest to it. Returns the powers of its
+/// distances from the first tile, and the point that is now farthest from its home.
+fn add_pivot(
+    view: &View,
+    point: &[f32],
+    pivot: usize,
+    tiles: &[Vec<Column>],
+    homes: &mut [[u32; TILE]],
+) -> (Column, usize) {
+    let mut powers = Column::zeroed();
+    let (home, tile) = dispatch!(view.embedding.level, |simd| {
+        let mut farthest = (0, 0);
+        // Backwards, so that `powers` ends as the first tile's.
+        for (at, (tile, homes)) in tiles.iter().zip(&mut *homes).enumerate().rev() {
+            let sums = tile_powers(simd, view.embedding.norm, point, cast_slice(tile), TILE);
+            write_column(simd, &sums, &mut powers);
+            let mut most = 0;
+            for (best, &power) in homes.iter_mut().zip(floats(&powers)) {
+                *best = (*best).min(home(power, pivot));
+                most = most.max(*best);
+            }
+            farthest = farthest.max((most, at));
         }
-        let (home, tile) = best;
-        tile * TILE + homes[tile].iter().position(|&own| own == home).unwrap_or(0)
-    })
+        farthest
+    });
+    (powers, tile * TILE + homes[tile].iter().position(|&own| own == home).unwrap_or(0))
 }
 
 /// Writes the center of a tile's points, and returns a radius around it that holds them all.

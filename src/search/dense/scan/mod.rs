@@ -25,7 +25,7 @@ pub use symmetric::can_use_symmetry;
 use super::points::{Column, Points, TILE, first, floats_mut};
 use super::queries::Queries;
 use super::radius::{Limits, RadiusFilter};
-use super::view::{Tiler, View, consecutive, listed};
+use super::view::{Images, Tiler, View, consecutive, listed};
 use super::{dense, sketch};
 use crate::base::memory::zeroed;
 use crate::base::pool;
@@ -62,7 +62,11 @@ pub struct Scan {
 
 impl Scan {
     pub fn build(view: View, rows: &Dense, storage: Storage, pivots: Option<Pivots>) -> Self {
-        let arrange = |pivots: Pivots| pivots.arrange(&view, rows, storage == Storage::Bytes);
+        // Cells need each row twice: to find its pivot, and to store it.
+        let images = pivots.as_ref().and_then(|_| Images::if_small(&view, rows));
+        let images = images.as_ref();
+        let arrange =
+            |pivots: Pivots| pivots.arrange(&view, rows, images, storage == Storage::Bytes);
         let (cells, arranged) = pivots.map(arrange).unzip();
         let (tiles, balls) = (Vec::new(), Vec::new());
         let scan = Self { view, storage, len: rows.len, tiles, rows: arranged, cells, balls };
@@ -76,16 +80,23 @@ impl Scan {
             let stored = free.split_off_mut(..group.len() * columns).expect("sized above");
             (group, stored)
         });
-        let balls = pool::map(groups, |(group, stored)| scan.fill(rows, group, stored)).concat();
+        let balls =
+            pool::map(groups, |(group, stored)| scan.fill(rows, images, group, stored)).concat();
         Self { tiles, balls, ..scan }
     }
 
     /// Stores a group of up to 64 tiles. Returns their balls, if there are cells.
-    fn fill(&self, rows: &Dense, group: Range<usize>, stored: &mut [Column]) -> Vec<Column> {
+    fn fill(
+        &self,
+        rows: &Dense,
+        images: Option<&Images>,
+        group: Range<usize>,
+        stored: &mut [Column],
+    ) -> Vec<Column> {
         let view = &self.view;
         let level = view.embedding.level;
         let columns = self.stored_columns();
-        let mut tiler = Tiler::new(view);
+        let mut tiler = Tiler::with_images(view, images);
         let mut center = Points::new(view.width(), 1);
         let mut balls = vec![Column::zeroed(); self.cells.as_ref().map_or(0, |_| view.width() + 1)];
         for (lane, at) in group.enumerate() {
@@ -214,8 +225,12 @@ impl Search for Scan {
         let count = self.tile_count();
         let has_many_tasks = task.queries.len() / queries.len() >= 4 * pool::threads();
         let least = self.least_tiles(queries.len());
-        let size = if has_many_tasks { count.max(1) } else { pool::task_size(count, least, count) };
-        let size = if self.cells.is_some() { size.next_multiple_of(TILE) } else { size };
+        // The balls of cells are tested 64 tiles at a time.
+        let unit = if self.cells.is_some() { TILE } else { 1 };
+        let size = match has_many_tasks {
+            true => count.max(1).next_multiple_of(unit),
+            false => (pool::task_size(count, least, count) / unit).max(1) * unit,
+        };
         let everyone = listed(0..queries.len());
         out.split(count.div_ceil(size), &|part, out| {
             let mut pass = Pass::new(self, dense(task.space.rows), &queries);

@@ -17,17 +17,17 @@ use bytemuck::Zeroable;
 use super::collector::{TileCollector, TileRows};
 use super::dense;
 use super::norm::{Norm, with_norm};
-use super::points::{Column, Points, STRIPS, TILE};
+use super::points::{Column, Points, TILE};
 use super::queries::Queries;
 use super::radius::{Limits, RadiusFilter};
-use super::tile::write_column;
+use super::tile::{tile_powers, write_column};
 use super::view::{View, listed};
 use crate::base::pool;
 use crate::base::row_set::ones;
 use crate::rows::Dense;
 use crate::search::nearest::NearestJob;
 use crate::search::{Collector, Neighbor, Radii, Search, Task};
-use crate::simd::{LANES, Lanes, Simd, dispatch, lanes_under, prefetch, window};
+use crate::simd::{Lanes, Simd, dispatch, lanes_under, prefetch};
 
 pub const WIDEST: usize = 12;
 /// How many queries go down together.
@@ -177,26 +177,6 @@ impl Tree {
             }
         }
     }
-}
-
-/// Of the distances from `point` to 64 points, whose columns lie `stride` apart in `block`.
-#[inline(always)]
-fn tile_powers<S: Simd>(
-    simd: S,
-    norm: Norm,
-    point: &[f32],
-    block: &[u32],
-    stride: usize,
-) -> [S::Floats; STRIPS] {
-    let mut sums = [simd.splat(0.0); STRIPS];
-    with_norm!(norm, |NORM| for (axis, &value) in point.iter().enumerate() {
-        let column: &[f32] = bytemuck::cast_slice(&block[axis * stride..][..TILE]);
-        for (strip, sum) in sums.iter_mut().enumerate() {
-            *sum =
-                NORM.step(simd, *sum, simd.load(window(column, strip * LANES)), simd.splat(value));
-        }
-    });
-    sums
 }
 
 impl Node {
