@@ -22,7 +22,8 @@ macro_rules! lanewise {
 impl Simd for Portable {
     type Floats = Floats;
     type Ints = Ints;
-    const WIDE: bool = false;
+    // Only AVX-512 is wide. In a build for tests, this runs its loops on machines that lack it.
+    const WIDE: bool = cfg!(debug_assertions);
 
     #[inline(never)]
     fn enter<T>(self, kernel: impl FnOnce() -> T) -> T {

@@ -69,6 +69,8 @@ fn results<S: ByteDot>(simd: S, a: &[u32; LANES], b: &[u32; LANES]) -> Vec<Vec<u
 
 #[test]
 fn operations_match_the_portable_ones() {
+    let names = Vec::from_iter(Level::available().iter().map(|level| level.name()));
+    println!("levels: {names:?}");
     for &level in Level::available() {
         let name = level.name();
         for pair in random_words(2 * LANES * 500).chunks(2 * LANES) {
