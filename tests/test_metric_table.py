@@ -21,8 +21,6 @@ def distances(data, metric):
 def test_the_facts_about_distances(metric):
     table = distances(words(N) if "strings" in metric.kinds else NUMBERS, metric)
     assert table.max() <= metric.largest
-    shortest_detour = (table[:, :, None] + table[None]).min(axis=1)
-    assert not metric.obeys_triangle_inequality or (table <= shortest_detour + 1e-9).all()
 
 
 @pytest.mark.parametrize(

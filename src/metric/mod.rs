@@ -26,7 +26,6 @@ pub struct Metric {
     pub cells: Cells,
     /// The `p` of the norm, if the distance is the p-norm of the difference of two rows.
     pub norm: Option<f64>,
-    pub obeys_triangle_inequality: bool,
     pub formula: Formula,
     /// The cycles that the formula takes for a pair of dense rows, beside one for each column.
     pub cost: usize,
@@ -109,7 +108,6 @@ pub const CALLABLE: Metric = Metric {
     largest: f64::INFINITY,
     cells: Cells::Values,
     norm: None,
-    obeys_triangle_inequality: false,
     formula: Formula::Callable,
     cost: 6,
     dense_filter: None,
@@ -121,7 +119,6 @@ pub const EUCLIDEAN: Metric = Metric {
     spellings: &["euclidean", "l2"],
     kinds: NUMBERS,
     norm: Some(2.0),
-    obeys_triangle_inequality: true,
     formula: Formula::Columns(ColumnSum::Euclidean),
     dense_filter: Some(Geometry::L2),
     overlap_filter: Some(OverlapRule::Euclidean),
@@ -134,7 +131,6 @@ pub static METRICS: &[Metric] = &[
         spellings: &["manhattan", "cityblock", "l1"],
         kinds: NUMBERS_OR_FLAGS,
         norm: Some(1.0),
-        obeys_triangle_inequality: true,
         formula: Formula::Columns(ColumnSum::Manhattan),
         dense_filter: Some(Geometry::L1),
         overlap_filter: Some(OverlapRule::Manhattan),
@@ -144,7 +140,6 @@ pub static METRICS: &[Metric] = &[
         spellings: &["chebyshev", "chebychev", "infinity"],
         kinds: NUMBERS,
         norm: Some(f64::INFINITY),
-        obeys_triangle_inequality: true,
         formula: Formula::Columns(ColumnSum::Chebyshev),
         dense_filter: Some(Geometry::Max),
         ..CALLABLE
@@ -164,7 +159,6 @@ pub static METRICS: &[Metric] = &[
         kinds: &["dense"],
         domain: Domain::LatitudeLongitude,
         largest: std::f64::consts::PI * reference::EARTH_RADIUS_KM,
-        obeys_triangle_inequality: true,
         formula: Formula::Haversine,
         cost: 198,
         dense_filter: Some(Geometry::Globe),
@@ -176,7 +170,6 @@ pub static METRICS: &[Metric] = &[
         kinds: NUMBERS_OR_FLAGS,
         largest: 1.0,
         cells: Cells::Presence,
-        obeys_triangle_inequality: true,
         formula: Formula::Columns(ColumnSum::Jaccard),
         overlap_filter: Some(OverlapRule::Jaccard),
         ..CALLABLE
@@ -187,7 +180,6 @@ pub static METRICS: &[Metric] = &[
         kinds: &["dense", "sparse", "bits"],
         largest: 1.0,
         cells: Cells::Equality,
-        obeys_triangle_inequality: true,
         formula: Formula::Columns(ColumnSum::Hamming),
         dense_filter: Some(Geometry::Count),
         overlap_filter: Some(OverlapRule::Hamming),
@@ -196,7 +188,6 @@ pub static METRICS: &[Metric] = &[
     Metric {
         spellings: &["levenshtein"],
         kinds: &["strings"],
-        obeys_triangle_inequality: true,
         formula: Formula::Strings(reference::levenshtein),
         string_filter: Some(StringFilter::Edits),
         ..CALLABLE

@@ -15,7 +15,6 @@ pub struct Description {
     equality_only: bool,
     direction_only: bool,
     takes_latitude_longitude: bool,
-    obeys_triangle_inequality: bool,
 }
 
 /// `argument` names the parameter that `name` was given for.
@@ -31,7 +30,6 @@ pub fn describe_metric(argument: &str, name: &str) -> PyResult<Description> {
         equality_only: metric.cells == Cells::Equality,
         direction_only: matches!(metric.domain, Domain::Directions),
         takes_latitude_longitude: matches!(metric.domain, Domain::LatitudeLongitude),
-        obeys_triangle_inequality: metric.obeys_triangle_inequality,
     })
 }
 

@@ -40,9 +40,6 @@ class Metric(NamedTuple):
     equality_only: bool = False
     direction_only: bool = False
     takes_latitude_longitude: bool = False
-    obeys_triangle_inequality: bool = False
-    #: Every distance is a whole number.
-    is_whole: bool = False
     function: Callable[[Any, Any], float] | None = None
 
     @property
