@@ -2,16 +2,18 @@
 //!
 //! Cosine and haversine rows become unit vectors, whose chord grows with the distance. Then every
 //! point is centred and scaled with one rounding, so that neither an offset nor a unit costs precision.
-//! Any [`Gaps`] are closed before that.
-//!
-//! Two bounds lead from the reference's distance to a kernel's. [`Embedding::band`] goes to the
-//! exact distance between exact points, and [`Embedding::widen`] from there to what float32 makes
-//! of it.
+//! Any [`Gaps`] are closed before that. `frame` finds the center and the scale, and `bounds` has the
+//! errors.
+
+mod bounds;
+mod frame;
 
 use std::borrow::Cow;
 use std::sync::Arc;
 
+pub use bounds::{Band, TieReach};
 use bytemuck::Zeroable;
+pub use frame::center_and_scale;
 
 use super::gaps::Gaps;
 use super::norm::Norm;
@@ -20,8 +22,7 @@ use super::reading::{Fetcher, has_zero_row, inverse_lengths, is_zero};
 use super::sphere;
 use crate::base::pool;
 use crate::metric::Geometry;
-use crate::metric::reference::EARTH_RADIUS_KM;
-use crate::rows::{Dense, Float, Floats, sample};
+use crate::rows::{Dense, Float, Floats};
 use crate::simd::{LANES, Lanes, Level, Simd, dispatch};
 use crate::with_floats;
 
@@ -30,41 +31,8 @@ use crate::with_floats;
 const CLAMP: f32 = 1e15;
 /// A query that is shorter than this has no clamped point within this distance.
 const UNCLAMPED: f32 = CLAMP / 10.0;
-/// A reach beyond this counts as infinite, so that its square is finite.
-const LONGEST_REACH: f64 = 1e18;
-/// A float32 square that underflows loses under 2^-126, and the root of 2^20 of those is 2^-53.
-/// This is more, so that its own square is a normal float.
-const UNDERFLOW: f64 = 1e-12;
-/// The same for the reference, whose squares lose under 2^-1022: the root is 2^-501.
-const REFERENCE_UNDERFLOW: f64 = 1e-150;
 /// Up to this many columns, gathering them one by one beats transposing.
 const NARROW: usize = 8;
-
-/// What the distance between two points proves about one radius of the metric.
-#[derive(Clone, Copy)]
-pub struct Band {
-    /// At or under this, the row is inside.
-    pub sure: f64,
-    /// Over this, the row is outside.
-    pub maybe: f64,
-}
-
-/// For one query, the reach that holds every row which the reference may find as near as a row
-/// whose estimate is known.
-#[derive(Clone, Copy)]
-pub struct TieReach {
-    factor: f32,
-    offset: f32,
-    /// From here up, an estimate is only a lower bound.
-    limit: f32,
-}
-
-impl TieReach {
-    #[inline(always)]
-    pub fn at(self, estimate: f32) -> f32 {
-        if estimate < self.limit { estimate * self.factor + self.offset } else { f32::INFINITY }
-    }
-}
 
 #[derive(Clone)]
 pub struct Embedding {
@@ -244,80 +212,6 @@ impl Embedding {
             || self.has_zero_axes
             || !with_floats!(&queries.row(query), |cells| is_zero(cells))
     }
-
-    /// The band of `radius`, between points without rounding errors. The reference's relative error
-    /// is left to `widen`, whose own is 2^29 times as large.
-    pub fn band(&self, radius: f64) -> Band {
-        let (sure, maybe) = match self.geometry {
-            // A kernel's count can be too low, since unequal values can round to one float.
-            Geometry::Count => return Band { sure: -1.0, maybe: radius * self.width as f64 },
-            Geometry::Direction => {
-                // In units of 2^-53: the reference's cosine errs by `w` for the dot product, `w`
-                // for the two lengths and 4 for the rest. Each unit vector errs by `w / 2 + 3`,
-                // which moves the chord. This is `4 (w + 8)`, and is allowed on both sides of the
-                // root.
-                let rounding = (self.width + 8) as f64 * 2.0 * f64::EPSILON;
-                let chord = |distance: f64| (2.0 * distance.max(0.0)).sqrt();
-                (chord(radius - rounding) - rounding, chord(radius + rounding) + rounding)
-            }
-            Geometry::Globe => {
-                // One ERROR for each of the two vectors. The reference works out the same chord
-                // from angles of up to 720 degrees, to within 1e-14, which the other two cover.
-                let error = 4.0 * sphere::ERROR;
-                let half_angle = (radius / EARTH_RADIUS_KM / 2.0).min(std::f64::consts::FRAC_PI_2);
-                let chord = 2.0 * half_angle.sin();
-                (chord - error, chord + error)
-            }
-            Geometry::L1 | Geometry::L2 | Geometry::Max => {
-                let error = REFERENCE_UNDERFLOW + self.gaps.as_ref().map_or(0.0, |gaps| gaps.error);
-                (radius - error, radius + error)
-            }
-        };
-        Band { sure: sure * self.scale, maybe: maybe * self.scale }
-    }
-
-    /// Widens a band for the distances that a kernel computes from a query of this `length`.
-    #[inline(always)]
-    pub fn widen(&self, band: Band, length: f32) -> Band {
-        let slack = self.rounding_error(length);
-        let factor = 1.0 + self.kernel_error();
-        let sure = (band.sure.min(self.faithful) - slack) / factor;
-        let maybe = (band.maybe + slack) * factor;
-        Band {
-            sure: if length < UNCLAMPED && sure > UNDERFLOW { sure } else { -1.0 },
-            maybe: if maybe < LONGEST_REACH { maybe } else { f64::INFINITY },
-        }
-    }
-
-    /// Widening an estimate gives the most that the exact distance can be. A row that ties with it
-    /// is at most a band farther, and widening that gives the most that its estimate can be.
-    pub fn tie_reach(&self, length: f32) -> TieReach {
-        let slack = self.rounding_error(length);
-        let factor = 1.0 + self.kernel_error();
-        let offset = (slack * factor + self.widest_band + slack) * factor;
-        TieReach {
-            factor: (factor * factor) as f32,
-            offset: if length < UNCLAMPED { offset as f32 } else { f32::INFINITY },
-            limit: (self.faithful / factor - slack) as f32,
-        }
-    }
-
-    /// The absolute part of a distance's error. Rounding moves a point by `u` of its length, and a
-    /// row at distance `d` is no longer than the query plus `d`. That makes `2 u length`, which is
-    /// doubled here, and `u d`, which is relative.
-    #[inline(always)]
-    fn rounding_error(&self, length: f32) -> f64 {
-        // Equal values stay equal.
-        let moved = if self.norm == Norm::Count { 0.0 } else { length * 2.0 * f32::EPSILON };
-        f64::from(moved) + UNDERFLOW
-    }
-
-    /// The relative part. A float kernel errs by `(w + 3) u`, rounding the row by `u`, and rounding
-    /// a limit and taking its power by `2 u`. This is over twice their sum, with its second order.
-    pub fn kernel_error(&self) -> f64 {
-        let first_order = (self.width + 8) as f64 * f64::from(f32::EPSILON);
-        first_order * (1.0 + first_order)
-    }
 }
 
 /// As [`Dense::floats_of`], with any gaps closed.
@@ -354,46 +248,4 @@ fn place<S: Simd, T: Float>(
 fn clamped<S: Simd>(simd: S, values: S::Floats) -> Lanes {
     let inside = simd.max(simd.min(values, simd.splat(CLAMP)), simd.splat(-CLAMP));
     Lanes::from_floats(simd.store(inside))
-}
-
-/// A middle that outliers do not move, and a scale that makes a typical point about 1 long.
-pub fn center_and_scale(geometry: Geometry, rows: &Dense, gaps: Option<&Gaps>) -> (Vec<f64>, f64) {
-    if geometry == Geometry::Globe {
-        return (vec![0.0; 3], 1.0);
-    }
-    let drawn = sample(rows.len, (rows.len / 128).clamp(7, 127));
-    let (floats, drawn) = cells(rows, &drawn, gaps);
-    let read = |&row: &u32| {
-        with_floats!(&floats, |values| {
-            let cells = &values[rows.span(row as usize)];
-            let factor = if geometry == Geometry::Direction {
-                inverse_lengths([cells].into_iter())[0]
-            } else {
-                1.0
-            };
-            cells.iter().map(|&cell| cell.widen() * factor).collect::<Vec<_>>()
-        })
-    };
-    let drawn: Vec<_> = drawn.iter().map(read).collect();
-    // The mean of the middle half is near the true mean, where points are shortest.
-    let middle = |column: usize| {
-        let mut values: Vec<_> = drawn.iter().map(|row| row[column]).collect();
-        values.sort_unstable_by(f64::total_cmp);
-        let inner = &values[values.len() / 4..values.len() - values.len() / 4];
-        inner[0] + inner.iter().map(|value| value - inner[0]).sum::<f64>() / inner.len() as f64
-    };
-    let origin: Vec<_> = (0..rows.width).map(middle).collect();
-    let extent =
-        |row: &Vec<f64>| row.iter().zip(&origin).fold(0.0, |e, (a, b)| (a - b).abs().max(e));
-    let mut extents: Vec<f64> = drawn.iter().map(extent).filter(|&extent| extent > 0.0).collect();
-    extents.sort_unstable_by(f64::total_cmp);
-    let typical = extents.get(extents.len() / 2).copied().unwrap_or(1.0);
-    (
-        origin,
-        if geometry == Geometry::Direction {
-            1.0
-        } else {
-            2f64.powi(-typical.max(1e-100).log2().round() as i32)
-        },
-    )
 }

@@ -22,7 +22,7 @@ use crate::search::dense::points::{Column, Points, TILE, floats};
 use crate::search::dense::sketch::{self, SketchedQueries};
 use crate::search::dense::tile::{Estimates, GROUP, Reaches, tile_powers, write_column};
 use crate::search::dense::view::{Images, Tiler, View, consecutive, listed};
-use crate::simd::dispatch;
+use crate::simd::{Simd, as_ints, dispatch};
 
 const MOST_PIVOTS: usize = 1 << 12;
 /// Farther than any pivot. It names the first, for a point that is not a number.
@@ -238,23 +238,27 @@ fn add_pivot(
     tiles: &[Vec<Column>],
     homes: &mut [[u32; TILE]],
 ) -> (Column, usize) {
-    let mut powers = Column::zeroed();
-    let (home, tile) = dispatch!(view.embedding.level, |simd| {
-        let mut farthest = (0, 0);
-        // Backwards, so that `powers` ends as the first tile's.
-        for (at, (tile, homes)) in tiles.iter().zip(&mut *homes).enumerate().rev() {
-            let sums = tile_powers(simd, view.embedding.norm, point, cast_slice(tile), TILE);
-            write_column(simd, &sums, &mut powers);
-            let mut most = 0;
-            for (best, &power) in homes.iter_mut().zip(floats(&powers)) {
-                *best = (*best).min(home(power, pivot));
-                most = most.max(*best);
+    let mut first_powers = Column::zeroed();
+    let farthest = dispatch!(view.embedding.level, |simd| {
+        let (power_bits, number) = (simd.splat_int(NO_HOME), simd.splat_int(pivot as u32));
+        let mut most = simd.splat_int(0);
+        for (at, (tile, homes)) in tiles.iter().zip(&mut *homes).enumerate() {
+            let powers = tile_powers(simd, view.embedding.norm, point, cast_slice(tile), TILE);
+            if at == 0 {
+                write_column(simd, &powers, &mut first_powers);
             }
-            farthest = farthest.max((most, at));
+            for (homes, powers) in homes.as_chunks_mut().0.iter_mut().zip(powers) {
+                let here = simd.or(simd.and(as_ints(simd, powers), power_bits), number);
+                let [nearer, _] = simd.min_max_ints(simd.load_ints(homes), here);
+                *homes = simd.store_ints(nearer);
+                [_, most] = simd.min_max_ints(most, nearer);
+            }
         }
-        farthest
+        let most = simd.store_ints(most).into_iter().fold(0, u32::max);
+        let tile = homes.iter().position(|homes| homes.contains(&most)).unwrap_or(0);
+        tile * TILE + homes[tile].iter().position(|&own| own == most).unwrap_or(0)
     });
-    (powers, tile * TILE + homes[tile].iter().position(|&own| own == home).unwrap_or(0))
+    (first_powers, farthest)
 }
 
 /// Writes the center of a tile's points, and returns a radius around it that holds them all.
