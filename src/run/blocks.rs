@@ -7,7 +7,7 @@ use super::{Canopy, Rules, settle_with};
 use crate::metric::Space;
 use crate::rows::Rows;
 use crate::search::settings::Settings;
-use crate::search::{Hit, Index, RadiusQuery};
+use crate::search::{Hit, Index, RadiusQuery, distances_from};
 
 /// Among fewer rows, noting a retired center costs about as much as it saves.
 const FEW_ROWS: usize = 2048;
@@ -70,8 +70,8 @@ impl Blocks {
             }
             let mut rows = engine.draft(Some(center), hits);
             if self.rules.distances {
-                let members = &rows.members;
-                rows.distances = Some(space.paired(members.len(), |at| (center, members[at])));
+                let level = self.settings.simd;
+                rows.distances = Some(distances_from(level, space, center, &rows.members));
             }
             Canopy { center, rows }
         };

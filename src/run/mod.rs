@@ -30,7 +30,7 @@ use crate::base::row_set::retain;
 use crate::metric::Space;
 use crate::rows::Rows;
 use crate::search::settings::Settings;
-use crate::search::{Index, Radii};
+use crate::search::{Index, Radii, distances_from};
 
 #[derive(Clone)]
 pub struct Canopy {
@@ -167,7 +167,7 @@ impl Run {
         while let Some(&mut Canopy { center, ref mut rows }) = self.drafts.front_mut() {
             if self.engine.is_candidate(center) {
                 retain(&mut rows.core, |row| self.engine.is_candidate(row));
-                let distances = tight.paired(rows.core.len(), |at| (center, rows.core[at]));
+                let distances = distances_from(self.settings.simd, tight, center, &rows.core);
                 let mut near = distances.iter().map(|&distance| distance <= self.rules.radii.inner);
                 retain(&mut rows.core, |row| near.next() == Some(true) || row == center);
             }

@@ -12,6 +12,7 @@ mod bits;
 mod bucketed;
 mod count;
 mod dense;
+mod distances;
 mod growing;
 mod hit;
 mod index;
@@ -32,6 +33,7 @@ mod within;
 use std::ops::Range;
 
 pub use assign::assign;
+pub use distances::distances_from;
 pub use growing::GrowingIndex;
 pub use hit::{Hit, Radii};
 pub use index::Index;

@@ -64,6 +64,7 @@ mod view;
 pub use bucketed::meeting;
 pub use far::FarSearch;
 pub use few::FewRows;
+pub use measure::measure;
 pub use plan::planner;
 
 use crate::rows::{Dense, Rows};

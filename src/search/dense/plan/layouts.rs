@@ -11,7 +11,8 @@ use crate::search::dense::{sketch, tree};
 
 const PROJECTED_WIDTHS: [usize; 16] =
     [2, 4, 8, 16, 24, 32, 48, 64, 80, 96, 112, 128, 160, 192, 224, 256];
-const TRIAL_ROWS: usize = 17 * TILE;
+/// The first tile of them stands for the queries.
+const TRIAL_ROWS: [usize; 2] = [2 * TILE, 17 * TILE];
 pub const FITTED_ROWS: usize = 4096;
 
 #[derive(Clone)]
@@ -39,12 +40,14 @@ impl Job<'_> {
         if let Some(inherited) = self.inherited {
             return vec![floats, inherited.clone()];
         }
-        let trial_cost = (TRIAL_ROWS * TILE * (width + 32) / 8) as f64;
+        let [fewest, most] = TRIAL_ROWS;
+        let trial_rows = (self.rows.len / 8).next_multiple_of(TILE).clamp(fewest, most);
+        let trial_cost = (trial_rows * TILE * (width + 32) / 8) as f64;
         if !self.can_sketch() || width < 8 || to_beat <= 8.0 * trial_cost + self.radii_cost() {
             return vec![floats];
         }
-        let drawn = sample(self.rows.len, TRIAL_ROWS + FITTED_ROWS);
-        let (tried, others) = drawn.split_at(drawn.len().min(TRIAL_ROWS));
+        let drawn = sample(self.rows.len, trial_rows + FITTED_ROWS);
+        let (tried, others) = drawn.split_at(drawn.len().min(trial_rows));
         let unsure = self.unsure(&full, tried, &[width])[0].bytes;
         let mut layouts = vec![floats, Layout { view: full, storage: Storage::Bytes, unsure }];
         if width > tree::WIDEST {
