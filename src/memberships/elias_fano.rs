@@ -70,41 +70,49 @@ impl Code {
 
     /// Appends the rows from the `cursor` on that are under `end`, and moves it past them.
     pub fn decode_under(self, words: &[u64], end: usize, cursor: &mut Cursor, rows: &mut Vec<u32>) {
-        let bytes: &[u8] = bytemuck::cast_slice(words);
         let start = self.high_start();
         let mask = (1 << self.low_bits) - 1;
         let mut index = cursor.rows;
         let mut at = (start + cursor.high_bits) / 64;
         let mut highs = words.get(at).unwrap_or(&0) & u64::MAX << ((start + cursor.high_bits) % 64);
+        // The low bits of the rows from `index` up to `lows_end`.
+        let mut lows = 0;
+        let mut lows_end = index;
+        let lows_per_word = 64 / self.low_bits.max(1);
         // Its length stays in a register, unlike that of `rows`.
         let mut found = [0; 64];
         loop {
-            let mut len = 0;
+            let first = index;
             while highs != 0 {
+                if index == lows_end {
+                    lows = word_at(words, index * self.low_bits);
+                    lows_end += lows_per_word;
+                }
                 let high_bits = at * 64 + highs.trailing_zeros() as usize - start;
-                let offset = index * self.low_bits;
-                let lows = match bytes.get(offset / 8..offset / 8 + 8) {
-                    Some(eight) => bytemuck::pod_read_unaligned::<u64>(eight) >> (offset % 8),
-                    None => words[words.len() - 1] >> (offset % 64),
-                };
-                let low = lows as usize & mask;
-                let row = (high_bits - index) << self.low_bits | low;
+                let row = (high_bits - index) << self.low_bits | lows as usize & mask;
                 if row >= end {
                     *cursor = Cursor { rows: index, high_bits };
-                    return rows.extend_from_slice(&found[..len]);
+                    return rows.extend_from_slice(&found[..index - first]);
                 }
-                found[len % 64] = row as u32;
-                len += 1;
+                found[(index - first) % 64] = row as u32;
                 index += 1;
+                lows >>= self.low_bits;
                 highs &= highs - 1;
             }
-            rows.extend_from_slice(&found[..len]);
+            rows.extend_from_slice(&found[..index - first]);
             at += 1;
             let Some(&next) = words.get(at) else { break };
             highs = next;
         }
         *cursor = Cursor { rows: index, high_bits: at * 64 - start };
     }
+}
+
+/// The 64 bits from `bit` on. Zeros follow the last word.
+#[inline(always)]
+fn word_at(words: &[u64], bit: usize) -> u64 {
+    let word = |at: usize| u128::from(words.get(at).copied().unwrap_or(0));
+    ((word(bit / 64) | word(bit / 64 + 1) << 64) >> (bit % 64)) as u64
 }
 
 #[cfg(test)]
