@@ -3,6 +3,8 @@
 
 use std::hint::select_unpredictable;
 
+use crate::simd::prefetch;
+
 /// How far some words have been decoded.
 #[derive(Clone, Copy, Default)]
 pub struct Cursor {
@@ -66,6 +68,14 @@ impl Code {
     pub fn decode(self, words: &[u64], rows: &mut Vec<u32>) {
         rows.reserve(self.size);
         self.decode_under(words, usize::MAX, &mut Cursor::default(), rows);
+    }
+
+    /// Starts to load the words at a `cursor`.
+    #[inline]
+    pub fn fetch(self, words: &[u64], cursor: Cursor) {
+        for bit in [cursor.rows * self.low_bits, self.high_start() + cursor.high_bits] {
+            prefetch(words.get(bit / 64..bit / 64 + 8).unwrap_or_default());
+        }
     }
 
     /// Appends the rows from the `cursor` on that are under `end`, and moves it past them.
