@@ -200,10 +200,19 @@ impl<'a, 'b> Shortlists<'a, 'b> {
             return;
         }
         let Buffers { query_point, points, rows, keys, .. } = &mut self.buffers;
-        embedding.embed(dense(self.job.queries), &[self.queries.rows[query]], true, query_point);
+        let own = if self.queries.has_full_points() {
+            self.queries.full_point(query)
+        } else {
+            embedding.embed(
+                dense(self.job.queries),
+                &[self.queries.rows[query]],
+                true,
+                query_point,
+            );
+            query_point.vectors(0)
+        };
         let all = dense(self.job.space.rows);
-        // Rows that are few beside the queries would each be embedded many times.
-        let keeps_all = all.len <= 2 * self.queries.len();
+        let keeps_all = pays_to_keep_points(all.len, self.queries.len());
         if keeps_all && points.count() == 0 {
             embedding.embed(all, &listed(0..all.len), false, points);
         }
@@ -215,7 +224,7 @@ impl<'a, 'b> Shortlists<'a, 'b> {
             }
             dispatch!(embedding.level, |simd| for (at, candidate) in some.iter_mut().enumerate() {
                 let point = points.vectors(if keeps_all { candidate.row as usize } else { at });
-                let power = embedding.norm.between(simd, query_point.vectors(0), point);
+                let power = embedding.norm.between(simd, own, point);
                 candidate.lower = embedding.norm.root(power);
             });
         }
@@ -315,6 +324,11 @@ impl TileCollector for Shortlists<'_, '_> {
         };
         self.add(simd, query, ones(lanes).map(estimate));
     }
+}
+
+/// Rows that are few beside a task's queries would each be embedded many times.
+pub fn pays_to_keep_points(rows: usize, queries: usize) -> bool {
+    rows <= 2 * queries
 }
 
 #[inline(always)]

@@ -17,7 +17,7 @@ use crate::search::Neighbor;
 use crate::search::dense::dense;
 use crate::search::dense::points::{TILE, first};
 use crate::search::dense::queries::Queries;
-use crate::search::dense::shortlist::Shortlists;
+use crate::search::dense::shortlist::{Shortlists, pays_to_keep_points};
 use crate::search::dense::view::listed;
 use crate::search::nearest::{Nearest, NearestJob};
 
@@ -35,7 +35,11 @@ impl Scan {
         let parts = (pool::threads() / len.div_ceil(size)).min(tiles / self.least_tiles(size));
         let part_size = tiles.div_ceil(parts.max(1));
         job.in_tasks(size, places, |range, out| {
-            let queries = self.top_k_queries(job, &listed(range));
+            let queries = if self.has_bytes() && pays_to_keep_points(self.len, range.len()) {
+                Queries::new(&self.view, dense(job.queries), &listed(range), true)
+            } else {
+                self.top_k_queries(job, &listed(range))
+            };
             let everyone = listed(0..queries.len());
             out.in_parts(tiles.div_ceil(part_size), |part, out| {
                 let mut pass = Pass::new(self, dense(job.space.rows), &queries);
