@@ -81,6 +81,7 @@ impl InvertedIndex {
             let each = |row: usize| {
                 let size = RowSize::of(rule, rows, row, &heavy_columns);
                 unit_vector(rule, rows, row, size, term_of, &mut unit);
+                add_tails(&mut unit);
                 entries.extend(unit.iter().map(|&Entry { term, weight, tail }| {
                     (term, Posting { row: row as u32, weight, tail })
                 }));
@@ -197,8 +198,8 @@ impl RowSize {
     }
 }
 
-/// Replaces `out` with a row's entries, commonest first. Those that have no term meet no row, and
-/// are left out.
+/// Replaces `out` with a row's entries, which have no tails yet. Those that have no term meet no
+/// row, and are left out.
 pub fn unit_vector(
     rule: OverlapRule,
     rows: &Sparse,
@@ -210,7 +211,6 @@ pub fn unit_vector(
     // If the mass has underflowed, every weight becomes 1, which is still an upper bound.
     let factor =
         if size.mass > 1e-280 { size.scale * ONE / size.mass.sqrt() } else { f64::INFINITY };
-    let round_up = |value: f64| value.min(ONE) as u16 + 1;
     out.clear();
     with_floats!(&rows.values, |values| for (at, value) in
         rows.span(row).zip(&values[rows.span(row)])
@@ -220,10 +220,19 @@ pub fn unit_vector(
             out.push(Entry { term, weight, tail: 0 });
         }
     });
-    out.sort_unstable_by_key(|entry| !entry.term);
+}
+
+/// Puts the commonest term first, and gives each entry its tail.
+pub fn add_tails(unit: &mut [Entry]) {
+    unit.sort_unstable_by_key(|entry| !entry.term);
     let mut square = 0.0;
-    for entry in out {
+    for entry in unit {
         square += f64::from(entry.weight) * f64::from(entry.weight);
         entry.tail = round_up(square.sqrt());
     }
+}
+
+#[inline(always)]
+fn round_up(value: f64) -> u16 {
+    value.min(ONE) as u16 + 1
 }

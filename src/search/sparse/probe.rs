@@ -8,7 +8,7 @@
 //! The level follows from the query's reach. If that can shrink, the postings are read in stages,
 //! and the most promising rows of each stage are reported first, so that it does.
 
-use super::index::{Entry, InvertedIndex, ONE, Posting, RowSize, unit_vector};
+use super::index::{Entry, InvertedIndex, ONE, Posting, RowSize, add_tails, unit_vector};
 use super::sparse;
 use super::sums::{PartialSums, SUM_OF_ONE, Suspect, least_sum};
 use crate::base::row_set::{RowMarks, retain};
@@ -154,8 +154,12 @@ impl<'a> Probe<'a> {
         if level >= self.unread {
             return;
         }
-        self.unread = level;
         let Scratch { sums, unit, .. } = &mut *self.scratch;
+        // A query that reads everything at once has no use for its tails.
+        if self.unread == 1.0 && level > 0.0 {
+            add_tails(unit);
+        }
+        self.unread = level;
         let unread =
             |(own, read): (&Entry, &&[Posting])| &self.index.postings(own.term)[read.len()..];
         let mut stretches = Vec::from_iter(unit.iter().zip(&self.read).map(unread));
