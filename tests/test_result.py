@@ -30,6 +30,7 @@ def test_a_large_matrix_holds_the_members():
     assert result.n_memberships > 100_000
     matrix = result.to_sparse()
     assert matrix.has_canonical_format
+    assert (matrix != result.to_sparse(n_jobs=1)).nnz == 0
     members = np.concatenate([canopy.members for canopy in result])
     assert np.array_equal(matrix.tocsc().indices, members)
     assert np.array_equal(matrix.sum(axis=0), result.sizes)

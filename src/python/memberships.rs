@@ -121,8 +121,13 @@ impl PyMemberships {
     }
 
     /// The `indptr` and `indices` of the matrix of rows by canopies.
-    fn csr<'py>(&self, py: Python<'py>) -> PyResult<(Int64s<'py>, Bound<'py, PyArray1<i32>>)> {
-        let (starts, canopies) = self.place().run(py, || self.stored.by_row())?.into_parts();
+    fn csr<'py>(
+        &self,
+        py: Python<'py>,
+        threads: usize,
+    ) -> PyResult<(Int64s<'py>, Bound<'py, PyArray1<i32>>)> {
+        let place = Place::for_bytes(self.stored.total(), threads);
+        let (starts, canopies) = place.run(py, || self.stored.by_row())?.into_parts();
         let starts = array(py, starts.into_iter().map(|start| start as i64).collect())?;
         Ok((starts, array(py, bytemuck::cast_vec(canopies))?))
     }

@@ -20,7 +20,7 @@ from typing import Any, Literal, SupportsIndex, overload
 import numpy as np
 
 from .._core import Canopy, Memberships, components
-from .._util.arguments import check_choice
+from .._util.arguments import check_choice, check_n_jobs
 from .._util.csr import csr_array
 from .._util.types import Indices, MemberRule
 from . import file
@@ -103,9 +103,9 @@ class Canopies(Sequence[Canopy]):
         """The canopies that hold `row`, ascending. The first call builds an index."""
         return self._memberships.canopies_of(_position(row, self.n_rows, "row"))
 
-    def to_sparse(self) -> Any:
+    def to_sparse(self, *, n_jobs: int | None = -1) -> Any:
         """A boolean SciPy CSR array, with a row for each data row and a column for each canopy."""
-        starts, columns = self._memberships.csr()
+        starts, columns = self._memberships.csr(check_n_jobs(n_jobs))
         flags = np.ones(len(columns), np.bool_)
         return csr_array(flags, columns, starts, width=len(self), feature="to_sparse")
 

@@ -118,7 +118,7 @@ def _measure(centers: Centers, t1: float, wanted: Mapping[str, RowPairs], thread
         stored = pilot.run(t1, centers.t2)
         sizes, total = stored.sizes(), stored.total
         largest = int(sizes.max(initial=0))
-        share_a_canopy = CanopyLists(*stored.csr(), threads).share_a_canopy
+        share_a_canopy = CanopyLists(*stored.csr(threads), threads).share_a_canopy
         if np.square(sizes, dtype=np.float64).sum() / 2 <= MOST_PAIRS:
             pairs = count_pairs(stored, threads)
     else:
