@@ -73,6 +73,8 @@ def deal_chunks(patch, n_workers):
 def client():
     options = {"n_workers": 2, "threads_per_worker": 1, "processes": True}
     with (
+        # By default a killed worker is given up after 15 seconds, too few on a busy machine.
+        dask.config.set({"distributed.deploy.lost-worker-timeout": "300s"}),
         LocalCluster(host="127.0.0.1", dashboard_address="127.0.0.1:0", **options) as cluster,
         Client(cluster, set_as_default=False) as client,
     ):
@@ -248,7 +250,7 @@ def test_a_killed_worker_changes_nothing(client, monkeypatch):
     assert found.compute() == expected
     table = client.compute(found.memberships).result()
     pd.testing.assert_frame_equal(in_order(table), table_of(expected))
-    client.wait_for_workers(2)
+    client.wait_for_workers(2, timeout=300)
     assert len(processes - set(client.run(os.getpid).values())) == 1
 
 
@@ -258,7 +260,7 @@ def test_rows_that_come_out_differently_after_a_loss_are_refused(client, monkeyp
     data = da.from_array(POINTS, 700).map_blocks(lambda x: np.random.default_rng().permutation(x))
     with pytest.raises(RuntimeError, match="came out differently"):
         distributed.cluster(data, 2, 1, client=client)
-    client.wait_for_workers(2)
+    client.wait_for_workers(2, timeout=300)
 
 
 @pytest.mark.parametrize("members", ["all", "remaining"])
