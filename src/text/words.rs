@@ -10,7 +10,8 @@ use crate::rows::Str;
 pub enum Kind {
     Letters,
     Number,
-    /// One character that says as much as a word: Han, a Hangul syllable, or the end of `C++`.
+    /// One character that says as much as a word: Han, a Hangul syllable, the end of `C++`, or a
+    /// currency. `$` is left out, as it often is by writers; that still tells it from the others.
     Symbol,
 }
 
@@ -22,6 +23,7 @@ impl Kind {
             '0'..='9' => Some(Self::Number),
             '+' | '#' => Some(Self::Symbol),
             '\0'..='\x7F' => None,
+            '¢' | '£' | '¥' | '฿' | '\u{20A0}'..='\u{20CF}' => Some(Self::Symbol),
             '\u{3400}'..='\u{9FFF}' | '\u{AC00}'..='\u{D7A3}' | '\u{20000}'..='\u{3FFFF}' => {
                 Some(Self::Symbol)
             }
