@@ -31,6 +31,8 @@ use crate::search::{Neighbor, Radii, Search, TopK};
 
 /// Past this many columns float32 sums have no useful error bound.
 const WIDEST: usize = 1 << 20;
+/// With more coordinates than this, cells most often beat a tree.
+const USUAL_TREE_WIDTH: usize = 6;
 /// How many top-k queries are answered to learn how far their rows lie.
 const TRIAL_QUERIES: usize = 24;
 
@@ -136,6 +138,8 @@ struct Proposal<'a> {
     pivots: Option<Pivots>,
     /// The fraction of the tiles that a query visits.
     visited: f64,
+    /// The cost of building it, and of all the queries.
+    total: f64,
 }
 
 impl Job<'_> {
@@ -156,10 +160,16 @@ impl Job<'_> {
         let mut scan = None;
         if layout.storage != Storage::Nothing && total < to_beat {
             to_beat = total;
-            scan = Some(Proposal { layout, pivots: None, visited: 1.0 });
+            scan = Some(Proposal { layout, pivots: None, visited: 1.0, total });
+        }
+        // The likelier winner is tried first, as it may leave too little to pay for the other's trial.
+        let width = layout.view.width();
+        let cells_first = width > USUAL_TREE_WIDTH;
+        if cells_first && let Some(cells) = self.cells(&layouts, layout, to_beat) {
+            to_beat = cells.total;
+            scan = Some(cells);
         }
         let mut tree = None;
-        let width = layout.view.width();
         let suits_a_tree = width <= tree::WIDEST && self.len > 256.0 && *tree_width != Some(width);
         if suits_a_tree && self.tree_trial_cost(layout) < to_beat {
             *tree_width = Some(width);
@@ -171,9 +181,10 @@ impl Job<'_> {
                 tree = Some((built, cost));
             }
         }
-        let Some(Proposal { layout, pivots, visited }) =
-            self.cells(&layouts, layout, to_beat).or(scan)
-        else {
+        if !cells_first {
+            scan = self.cells(&layouts, layout, to_beat).or(scan);
+        }
+        let Some(Proposal { layout, pivots, visited, .. }) = scan else {
             let (tree, cost) = tree?;
             *search = Box::new(tree);
             return Some((cost, layout.clone()));
@@ -204,7 +215,7 @@ impl Job<'_> {
             let is_same_view = layout.view.width() == plain.view.width();
             let pivots =
                 if is_same_view { pivots } else { Pivots::choose(&layout.view, self.rows) };
-            Proposal { layout, pivots: Some(pivots), visited }
+            Proposal { layout, pivots: Some(pivots), visited, total }
         })
     }
 
