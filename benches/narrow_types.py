@@ -18,7 +18,8 @@ def measure(dtype: str) -> str:
     result = canopies.cluster(x, 1500, 1300, progress=False)
     working = memory("VmHWM") - before - result.nbytes
     seconds, _ = best_time(lambda: canopies.cluster(x, 1500, 1300, progress=False))
-    return f"| {dtype} | {len(result):,} | {seconds:.2f} | {x.nbytes / 1e6:.0f} | {working / 1e6:.0f} |"
+    megabytes = f"{x.nbytes / 1e6:.0f} | {working / 1e6:.0f}"
+    return f"| {dtype} | {len(result):,} | {seconds:.2f} | {megabytes} |"
 
 
 if __name__ == "__main__":
