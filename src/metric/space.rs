@@ -63,6 +63,16 @@ impl Space<'_> {
 
     /// The distances of `count` pairs of these rows, in parallel.
     pub fn paired(self, count: usize, pair: impl Fn(usize) -> (u32, u32) + Sync) -> Vec<f64> {
+        if let Rows::Dense(all) = self.rows
+            && let Some(floats) = all.as_floats()
+        {
+            // A short pair takes less time to measure than to find the kind of its rows.
+            return with_floats!(floats, |cells| Self::measure_all(count, |at| {
+                let (first, second) = pair(at);
+                let [a, b] = [first, second].map(|row| &cells[all.span(row as usize)]);
+                if first == second { 0.0 } else { reference::dense(self.metric.formula, a, b) }
+            }));
+        }
         Self::measure_all(count, |at| {
             if at % PAIRS_FETCHED == 0 {
                 self.fetch((at..count.min(at + PAIRS_FETCHED)).map(&pair));

@@ -49,6 +49,14 @@ impl<'a> Dense<'a> {
         row * self.width..(row + 1) * self.width
     }
 
+    /// All the cells, unless they are narrow.
+    pub fn as_floats(&self) -> Option<&Floats<'a>> {
+        match &self.cells {
+            Cells::Floats(all) => Some(all),
+            Cells::Narrow(_) => None,
+        }
+    }
+
     /// The cells of consecutive rows. Only narrow ones are copied.
     #[inline]
     pub fn floats(&self, rows: Range<usize>) -> Floats<'_> {
