@@ -26,12 +26,12 @@ GROUPS = {
     "commands": commands.races,
 }
 # Each side of a race is run again until it has had so many seconds.
-BUDGET = 0.1
+BUDGET = 0.05
 
 
 def seconds(job: Callable[[], object]) -> float:
     # After a call, the threads of OpenBLAS and OpenMP spin for a while, and would slow the next.
-    for _ in range(50):
+    for _ in range(15):
         before = time.process_time()
         time.sleep(0.01)
         if time.process_time() - before < 0.001:

@@ -1,4 +1,7 @@
-"""Each command as a whole process, beside the script that a user would write for it."""
+"""Each command as a whole process, beside the script that a user would write for it.
+
+Imports take much of the time, so the packages need their compiled bytecode, as pip leaves it.
+"""
 
 from __future__ import annotations
 
