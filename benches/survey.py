@@ -27,6 +27,8 @@ GROUPS = {
 }
 # Each side of a race is run again until it has had so many seconds.
 BUDGET = 0.05
+# A shorter job is run at least twice, since its first call may import a module.
+LONG = 0.2
 
 
 def seconds(job: Callable[[], object]) -> float:
@@ -36,7 +38,8 @@ def seconds(job: Callable[[], object]) -> float:
         time.sleep(0.01)
         if time.process_time() - before < 0.001:
             break
-    return best_time(job, BUDGET)[0]
+    first = best_time(job, 0)[0]
+    return first if first > LONG else min(first, best_time(job, BUDGET - first)[0])
 
 
 def main() -> None:
