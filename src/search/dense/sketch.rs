@@ -10,8 +10,8 @@
 //! - x86 multiplies unsigned bytes by signed ones, so the rows' codes are biased. Each sum starts
 //!   from the number that cancels the bias.
 //! - Without VNNI, sums stay in 16 bits for a [`SEGMENT`] of the coordinates.
-//! - Most tiles hold nothing within a query's reach. That is tested in the registers, with the
-//!   terms of the row gathered on one side, and only then are distances worked out.
+//! - Most tiles hold nothing within a query's reach. That is tested in the registers, and only
+//!   then are distances worked out.
 
 use bytemuck::{Zeroable, cast_slice, cast_slice_mut};
 
@@ -19,7 +19,7 @@ use super::points::{Column, Points, STRIPS, TILE, floats, floats_mut};
 use super::tile::{Estimates, GROUP, Reaches, accumulate, accumulate_strip};
 use crate::base::row_set::ones;
 use crate::simd::{
-    ByteDot, CodeFormat, LANES, Level, SEGMENT, Simd, dispatch, dispatch_dot, quantize,
+    ByteDot, CodeFormat, LANES, Level, SEGMENT, Simd, as_ints, dispatch, dispatch_dot, quantize,
     sums_that_cancel, window,
 };
 
@@ -240,54 +240,57 @@ impl SketchedQueries {
                 simd.mul(simd.to_floats(dots[$slot][$strip]), row!(STEPS, $strip))
             };
         }
-        // d'^2 <= (reach + e)^2, with the terms that depend on the row gathered on the left.
-        // `excess` is the least by which the left side passes the right.
-        let mut excess = [simd.splat(0.0); Q];
+        // A row is reached if d'^2 - (reach + e)^2 is negative; the errors have room for equality.
+        // Signs are gathered by `or`, which takes no turn from the multiplications.
+        let mut signs = [simd.splat_int(0); Q];
+        macro_rules! note_sign {
+            ($slot:expr, $strip:expr, $query:expr, $all_but_the_product:expr) => {
+                let factor = simd.splat(-$query.double_step);
+                let excess = simd.mul_add(product!($slot, $strip), factor, $all_but_the_product);
+                signs[$slot] = simd.or(signs[$slot], as_ints(simd, excess));
+            };
+        }
         if let Some(rows) = reaches.rows {
             for slot in 0..Q {
                 let query = self.headers[group[slot] as usize];
                 let own_reach = simd.splat(reaches.queries[group[slot] as usize]);
-                let mut least = simd.splat(0.0);
                 for strip in 0..STRIPS {
                     let longer = simd.max(own_reach, simd.load(window(rows, strip * LANES)));
                     let negated = simd.sub(simd.splat(-query.error), longer);
                     let factor =
                         simd.sub(simd.add(row!(ERRORS, strip), row!(ERRORS, strip)), negated);
-                    let own = simd.mul_add(negated, factor, row!(OFFSETS, strip));
-                    let left =
-                        simd.mul_add(product!(slot, strip), simd.splat(-query.double_step), own);
-                    least = if strip == 0 { left } else { simd.min(least, left) };
+                    let squares = simd.add(row!(OFFSETS, strip), simd.splat(query.square));
+                    note_sign!(slot, strip, query, simd.mul_add(negated, factor, squares));
                 }
-                excess[slot] = simd.add(least, simd.splat(query.square));
             }
         } else {
             for slot in 0..Q {
                 let query = self.headers[group[slot] as usize];
                 let reach = reaches.queries[group[slot] as usize] + query.error;
-                let mut least = simd.splat(0.0);
+                let own = simd.splat(query.square - reach * reach);
+                let factor = simd.splat(-2.0 * reach);
                 for strip in 0..STRIPS {
-                    let own = simd.mul_add(
-                        row!(ERRORS, strip),
-                        simd.splat(-2.0 * reach),
-                        row!(OFFSETS, strip),
+                    let squares = simd.add(row!(OFFSETS, strip), own);
+                    note_sign!(
+                        slot,
+                        strip,
+                        query,
+                        simd.mul_add(row!(ERRORS, strip), factor, squares)
                     );
-                    let left =
-                        simd.mul_add(product!(slot, strip), simd.splat(-query.double_step), own);
-                    least = if strip == 0 { left } else { simd.min(least, left) };
                 }
-                excess[slot] = simd.sub(least, simd.splat(reach * reach - query.square));
             }
         }
-        let mut least = excess[0];
-        for &other in &excess[1..] {
-            least = simd.min(least, other);
+        let mut all_signs = signs[0];
+        for &more in &signs[1..] {
+            all_signs = simd.or(all_signs, more);
         }
-        if simd.at_most(least, simd.splat(0.0)) == 0 {
+        let sign = simd.splat_int(1 << 31);
+        if simd.is_zero(simd.and(all_signs, sign)) {
             return;
         }
         let mut wanted = 0;
-        for (slot, &excess) in excess.iter().enumerate() {
-            wanted |= u64::from(simd.at_most(excess, simd.splat(0.0)) != 0) << slot;
+        for (slot, &signs) in signs.iter().enumerate() {
+            wanted |= u64::from(!simd.is_zero(simd.and(signs, sign))) << slot;
         }
         macro_rules! push {
             ($slot:expr) => {{

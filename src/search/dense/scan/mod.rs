@@ -155,6 +155,13 @@ impl Scan {
         self.storage == Storage::Bytes
     }
 
+    /// Whether it has so few float tiles that they stay in the first-level cache.
+    fn stays_in_cache(&self) -> bool {
+        self.storage == Storage::Floats
+            && self.view.projection.is_none()
+            && size_of_val(&*self.tiles) <= 1 << 15
+    }
+
     fn tile_count(&self) -> usize {
         self.rows.as_ref().map_or(self.len.div_ceil(TILE), Vec::len)
     }
@@ -238,6 +245,8 @@ impl Search for Scan {
             let tiles = part * size..count.min((part + 1) * size);
             if self.cells.is_some() {
                 pass.visit_cells(tiles, &everyone, |_, _| 0, &mut filter);
+            } else if self.stays_in_cache() {
+                pass.visit_by_query(tiles, &mut filter);
             } else {
                 tiles.for_each(|tile| pass.visit(tile, &everyone, &mut filter));
             }

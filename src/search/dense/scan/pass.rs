@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use bytemuck::Zeroable;
+use bytemuck::{Zeroable, cast_slice};
 
 use super::{Scan, Storage};
 use crate::base::pool;
@@ -12,7 +12,7 @@ use crate::search::dense::collector::{TileCollector, TileRows};
 use crate::search::dense::points::{Column, Points, TILE, first, floats_mut};
 use crate::search::dense::queries::Queries;
 use crate::search::dense::sketch;
-use crate::search::dense::tile::{Estimates, GROUP, within};
+use crate::search::dense::tile::{Estimates, GROUP, tile_powers, within, write_column};
 use crate::search::dense::view::{Tiler, View};
 use crate::simd::{LANES, dispatch, prefetch};
 
@@ -67,6 +67,25 @@ impl<'a> Pass<'a> {
             });
         }
         out.end_tile(tile_rows);
+    }
+
+    /// Runs one query after another over stored float `tiles`. If those stay in the first-level
+    /// cache, a group of queries saves nothing, and each query's hits arrive in one piece.
+    pub fn visit_by_query(&self, tiles: Range<usize>, out: &mut impl TileCollector) {
+        let embedding = &self.scan.view.embedding;
+        let points = self.queries.in_view();
+        let rows = Vec::from_iter(tiles.clone().map(|tile| self.scan.rows_of(tile)));
+        let mut powers = Column::zeroed();
+        dispatch!(embedding.level, |simd| for query in 0..self.queries.len() {
+            for (tile, (rows, count)) in tiles.clone().zip(&rows) {
+                let columns = cast_slice(self.scan.stored(tile));
+                let sums = tile_powers(simd, embedding.norm, points.point(query), columns, TILE);
+                write_column(simd, &sums, &mut powers);
+                let tile = TileRows { rows, count: *count, errors: None };
+                out.collect(simd, query, &powers, tile);
+                out.end_tile(tile);
+            }
+        });
     }
 
     /// Runs each query over the `tiles` whose balls it reaches, 64 tiles at a time. Given a query
