@@ -109,18 +109,26 @@ def _largest_cores(result: Canopies, shown: int) -> Indices:
 
 
 def _draw_rows(ax: Axes, points: Array, coloring: Coloring, is_taken: Array) -> None:
-    """One call for each colour, which is what makes a million rows quick."""
+    """A collection for each colour, which is what makes a million rows quick."""
+    from matplotlib.collections import PathCollection
+
     area = min(16, max(0.5, 500 / math.sqrt(len(points) + 1)))
-    style: dict[str, Any] = {"s": area, "linewidths": 0, "rasterized": len(points) > 10_000}
-    candidates = points[~is_taken]
-    ax.scatter(candidates[:, 0], candidates[:, 1], color=PALE, label="candidates", **style)
+    style: dict[str, Any] = {"linewidths": 0, "rasterized": len(points) > 10_000}
+    x, y = points[~is_taken].T
+    pale = ax.scatter(x, y, s=area, color=PALE, label="candidates", **style)
+    # The others are made like that one, but without `scatter`, which takes a millisecond a call.
+    style |= {"offset_transform": ax.transData, "transform": pale.get_transform()}
+    ax.update_datalim(points)
     shades = np.where(is_taken, coloring.shades, -1)
     # Colours take turns, so that the last does not cover the others where cores overlap.
     layers = min(1 + len(points) // 2000, 12)
     for layer in range(layers):
         for shade, color in enumerate(coloring.palette):
             if len(chosen := points[layer::layers][shades[layer::layers] == shade]):
-                ax.scatter(chosen[:, 0], chosen[:, 1], color=color, **style)
+                dots = PathCollection(
+                    pale.get_paths(), [area], offsets=chosen, color=color, **style
+                )
+                ax.add_collection(dots, autolim=False)
 
 
 def _draw_centers(ax: Axes, centers: Array, center_colors: Array, n_canopies: int) -> None:
