@@ -7,6 +7,7 @@ pub mod error;
 mod free_memory;
 pub mod insertion;
 pub mod lists;
+pub mod median;
 pub mod memory;
 pub mod pool;
 pub mod progress;

@@ -3,6 +3,7 @@
 //! Unlike a search's embedding, this needs no bound on its error, but it must not vary with the
 //! instruction set or with the rows at hand.
 
+use crate::base::median::median;
 use crate::base::row_set::ones;
 use crate::metric::{Geometry, OverlapRule, Space};
 use crate::rows::{Float, Rows, mix};
@@ -111,10 +112,4 @@ impl Frame {
         let square = rest.iter().fold(sums.iter().sum(), |sum: f64, cell| sum + cell * cell);
         if square > 0.0 { 1.0 / square.sqrt() } else { 0.0 }
     }
-}
-
-pub fn median(values: impl Iterator<Item = f64>) -> Option<f64> {
-    let mut sorted = Vec::from_iter(values);
-    sorted.sort_unstable_by(f64::total_cmp);
-    sorted.get(sorted.len() / 2).copied()
 }

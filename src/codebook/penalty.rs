@@ -1,7 +1,7 @@
 //! Evens out the sizes of the buckets. A *penalty* multiplies the squared distances to a centroid.
 
 use super::Choice;
-use super::frame::median;
+use crate::base::median::median;
 
 /// The share of the way to even sizes that one adjustment goes. Twice this overshoots, and
 /// makes other buckets too large.

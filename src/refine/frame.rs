@@ -4,6 +4,7 @@
 use std::array::from_fn;
 
 use super::matrix::{Matrix, fast_square};
+use crate::base::median::median;
 use crate::rows::{Float, sample};
 use crate::simd::{LANES, Simd, as_floats, as_ints, prefetch, window};
 
@@ -43,9 +44,11 @@ impl Frame {
     pub fn around<T: Float>(matrix: Matrix<T>) -> Self {
         let drawn = sample(matrix.len(), SAMPLE_ROWS);
         let rows = Vec::from_iter(drawn.iter().map(|&row| matrix.row(row as usize)));
-        let middle = |column: usize| median(rows.iter().map(|row| row[column].widen()));
+        let middle =
+            |column: usize| median(rows.iter().map(|row| row[column].widen())).unwrap_or(0.0);
         let origin = Vec::from_iter((0..matrix.width).map(middle));
-        Self::new(&origin, median(rows.iter().map(|row| fast_square(row, &origin).sqrt())))
+        let lengths = rows.iter().map(|row| fast_square(row, &origin).sqrt());
+        Self::new(&origin, median(lengths).unwrap_or(0.0))
     }
 
     /// A point's distance from the origin, in units.
@@ -134,12 +137,6 @@ impl Frame {
             }
         }
     }
-}
-
-pub fn median(values: impl Iterator<Item = f64>) -> f64 {
-    let mut values = Vec::from_iter(values);
-    let middle = values.len() / 2;
-    *values.select_nth_unstable_by(middle, f64::total_cmp).1
 }
 
 #[inline(always)]

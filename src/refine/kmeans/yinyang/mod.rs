@@ -14,9 +14,10 @@ use step::{Step, Task, at_least, floats_mut};
 
 use super::Matrix;
 use super::centroids::Centroids;
+use crate::base::median::median;
 use crate::base::memory::zeroed;
 use crate::base::{pool, trace};
-use crate::refine::frame::{Frame, median};
+use crate::refine::frame::Frame;
 use crate::refine::sketch::{FARTHEST, Group, SketchedRows, fit_in};
 use crate::rows::{Float, sample};
 use crate::simd::{LANES, Lanes, Level, dispatch_dot};
@@ -48,7 +49,7 @@ pub fn frame_if_suited<T: Float>(matrix: Matrix<T>, centroids: &Centroids) -> Op
     });
     // Rows that are so many times nearer to a centroid than to the origin are clearly clustered.
     let clustered = if is_wide { 6.0 } else { 3.0 };
-    (clustered * median(gaps.into_iter()) > frame.unit).then_some(frame)
+    (clustered * median(gaps)? > frame.unit).then_some(frame)
 }
 
 pub struct Bounds {

@@ -1,6 +1,7 @@
 //! Where the points' origin lies, and their unit. Any choice is sound, and a good one is precise.
 
 use super::cells;
+use crate::base::median::median;
 use crate::metric::Geometry;
 use crate::rows::{Dense, Float, sample};
 use crate::search::dense::gaps::Gaps;
@@ -36,15 +37,9 @@ pub fn center_and_scale(geometry: Geometry, rows: &Dense, gaps: Option<&Gaps>) -
     let origin: Vec<_> = (0..rows.width).map(middle).collect();
     let extent =
         |row: &Vec<f64>| row.iter().zip(&origin).fold(0.0, |e, (a, b)| (a - b).abs().max(e));
-    let mut extents: Vec<f64> = drawn.iter().map(extent).filter(|&extent| extent > 0.0).collect();
-    extents.sort_unstable_by(f64::total_cmp);
-    let typical = extents.get(extents.len() / 2).copied().unwrap_or(1.0);
-    (
-        origin,
-        if geometry == Geometry::Direction {
-            1.0
-        } else {
-            2f64.powi(-typical.max(1e-100).log2().round() as i32)
-        },
-    )
+    let typical = median(drawn.iter().map(extent).filter(|&extent| extent > 0.0)).unwrap_or(1.0);
+    if geometry == Geometry::Direction {
+        return (origin, 1.0);
+    }
+    (origin, 2f64.powi(-typical.max(1e-100).log2().round() as i32))
 }

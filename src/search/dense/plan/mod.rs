@@ -21,6 +21,7 @@ use super::scan::cells::Pivots;
 use super::scan::{Scan, Storage};
 use super::tree::Tree;
 use super::{dense, tree};
+use crate::base::median::median;
 use crate::base::trace;
 use crate::metric::Metric;
 use crate::rows::{Dense, Rows, sample};
@@ -239,9 +240,7 @@ impl Job<'_> {
     /// The radii of a typical query. Top-k queries are priced as a radius search that finds k rows.
     fn radii(&self) -> Radii {
         self.outlook.radii.unwrap_or_else(|| {
-            let mut distances = self.kth_distances().to_vec();
-            distances.sort_unstable_by(f64::total_cmp);
-            Radii::single(distances[distances.len() / 2])
+            Radii::single(median(self.kth_distances().iter().copied()).expect("a job has a query"))
         })
     }
 
