@@ -188,33 +188,29 @@ impl SketchedQueries {
             ));
             return;
         }
-        // Each strip goes to `dots` as it ends, which leaves the registers to the next.
-        macro_rules! segment {
-            ($number:expr, $codes:expr, |$old:ident, $new:ident| $merged:expr) => {
-                let mut queries = words;
+        for (number, segment) in codes.chunks(SEGMENT).enumerate() {
+            let mut queries = words;
+            for slot in 0..Q {
+                queries[slot] = &words[slot][number * SEGMENT..][..segment.len()];
+                first_sums[slot] = simd.splat_int(words[slot][codes.len() + number]);
+            }
+            // The first segment replaces what `dots` held. With a loop of its own, the compiler
+            // would unroll the strips, and run out of registers.
+            let kept = simd.splat_int(std::hint::black_box(if number == 0 { 0 } else { u32::MAX }));
+            // Each strip goes to `dots` as it ends, which leaves the registers to the next.
+            for strip in 0..STRIPS {
+                let sums = accumulate_strip!(
+                    segment,
+                    strip,
+                    queries,
+                    first_sums,
+                    |sum, lanes, word| step!(sum, lanes, word)
+                );
                 for slot in 0..Q {
-                    queries[slot] = &words[slot][$number * SEGMENT..][..$codes.len()];
-                    first_sums[slot] = simd.splat_int(words[slot][codes.len() + $number]);
+                    let before = simd.and(dots[slot][strip], kept);
+                    dots[slot][strip] = simd.add_ints(before, simd.widen_sums(sums[slot]));
                 }
-                for strip in 0..STRIPS {
-                    let sums = accumulate_strip!(
-                        $codes,
-                        strip,
-                        queries,
-                        first_sums,
-                        |sum, lanes, word| step!(sum, lanes, word)
-                    );
-                    for slot in 0..Q {
-                        let ($old, $new) = (dots[slot][strip], simd.widen_sums(sums[slot]));
-                        dots[slot][strip] = $merged;
-                    }
-                }
-            };
-        }
-        let (first, rest) = codes.split_at(codes.len().min(SEGMENT));
-        segment!(0, first, |_old, new| new);
-        for (number, later) in (1..).zip(rest.chunks(SEGMENT)) {
-            segment!(number, later, |old, new| simd.add_ints(old, new));
+            }
         }
     }
 
