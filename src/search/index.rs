@@ -79,7 +79,7 @@ fn planner_for(space: Space, queries: &Rows, settings: Settings) -> Option<Box<d
         _ if settings.search == Some(Forced::Scan) => None,
         Rows::Sparse(_) => sparse::planner(space.metric),
         Rows::Bits(_) => space.metric.overlap_filter.map(|_| bits::planner()),
-        Rows::Text(_) => space.metric.string_filter.map(|_| strings::planner()),
+        Rows::Text(rows) => space.metric.string_filter.map(|_| strings::planner(rows)),
         Rows::Objects(_) => None,
     }
 }

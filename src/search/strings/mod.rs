@@ -22,9 +22,14 @@ use crate::rows::{Rows, Text};
 
 /// Building costs about as much as measuring this many queries against every row.
 const WORTH_AN_INDEX: usize = 2;
+/// In characters, on average.
+const LONG: usize = 200;
 
-pub fn planner() -> Box<dyn Planner> {
-    Once::boxed(WORTH_AN_INDEX, build)
+pub fn planner(rows: &Text) -> Box<dyn Planner> {
+    // Measuring takes the square of the length, so with long strings even one query pays.
+    let total: usize = (0..rows.count()).map(|row| rows.row(row).count()).sum();
+    let are_long = total >= LONG * rows.count();
+    Once::boxed(if are_long { 0 } else { WORTH_AN_INDEX }, build)
 }
 
 fn build(outlook: &Outlook) -> Option<Box<dyn Search>> {
