@@ -124,3 +124,15 @@ def test_wide_rows_with_many_ties_pass_through_fine_sketches(level):
     with forced("projected-sketch", simd=level), traced() as events:
         assert canopies.cluster(x, **options) == expected
     assert "fine-sketch" in events
+
+
+@needs_vectors
+def test_a_planned_run_in_projected_cells_equals_a_plain_scan():
+    # No forced search keeps the rows' projections, or hands its layout to a settling run.
+    x = blobs(40_000, 128, clusters=100, latent=16)
+    radius = float(np.median(canopies.neighbors(x, x[:100], k=10).distances))
+    with traced() as events:
+        planned = canopies.cluster(x, 1.2 * radius, radius)
+    assert any(event.startswith("projected") and event.endswith("cells") for event in events)
+    with forced("scan"):
+        assert planned == canopies.cluster(x, 1.2 * radius, radius)
