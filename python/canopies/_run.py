@@ -55,7 +55,8 @@ def stream(
     data
         An array, nested lists, a data frame or column, a SciPy sparse matrix, `Bits`, or a
         sequence of sets, of strings or, under a callable metric, of anything. A C-ordered array of
-        floats or bytes is not copied, and must not be changed while the stream is in use.
+        float16, float32, float64, int8 or uint8 is not copied, and must not be changed while the
+        stream is in use.
     t1, t2 : float, optional
         The outer and the inner radius, ``t1 >= t2 >= 0``. `suggest` chooses any that is left out.
     metric : str or callable

@@ -24,6 +24,7 @@ pub struct Blocks {
     can_settle: bool,
     /// How many more canopies the caller wants.
     wanted: usize,
+    /// A block has at least so many candidates, even if most of their searches are wasted.
     least_block: usize,
 }
 

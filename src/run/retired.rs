@@ -73,8 +73,9 @@ impl Retired {
         // Early centers have the most candidates, and save the most.
         self.notes_for_a_center = (2 * notes_left / queries_to_come.max(1)).clamp(least, most);
         let share = self.fresh as f64 / (self.len - self.count + self.fresh) as f64;
-        // The share grows by about 1 / `queries_to_come` a query. So the searches since the last
-        // time have wasted half of this, and it is best to wait until they waste about the cost.
+        // The share grows by about 1 / `queries_to_come` a query. So since the index last forgot,
+        // retired rows have cost `share^2 queries_to_come / 2` queries. It is best to forget again
+        // when that nears the cost of forgetting.
         let pays = share > 0.0 && share * share * queries_to_come as f64 >= 1.5 * cost;
         pays.then(|| {
             self.fresh = 0;

@@ -22,6 +22,7 @@
 //! |---|---|
 //! | point | a row after the embedding, in float32 |
 //! | view | the coordinates that an index holds: those of the points, or a projection of them |
+//! | image | the projection of a point |
 //! | tile | up to 64 points, column by column; a *strip* is 16 of them, and a *lane* one |
 //! | sketch | a point quantized to a byte for each coordinate |
 //! | power | a distance as kernels compute it: its square for `L2`, and otherwise itself |
